@@ -1,0 +1,85 @@
+"""Hand-written decisions about classes and functions. Parsing never touches their files."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from torchbindgen.model.cpp_type import CppType
+
+Value: TypeAlias = bool | int | float | str | tuple[bool | int | float | str, ...] | None
+Protocol: TypeAlias = Literal[
+    "Sequential", "ModuleList", "ModuleDict", "ParameterList", "ParameterDict", "Optimizer"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Argument:
+    """How one argument of the torch twin reaches C++."""
+
+    to: str | None = None  # the C++ parameter or option, where its name differs
+    value: str | None = None  # a Python expression to pass in the argument's place
+    annotation: str | None = None  # its type in the stubs, where `value` changes that
+    # C++ lacks it and behaves as it would at these values. Without this, at the twin's default.
+    only: tuple[Value, ...] | None = None
+    ignore: bool = False  # it cannot change the result, so any value will do
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guard:
+    """A Python condition on the arguments (and `self`), tested before C++ is called."""
+
+    when: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Redirect:
+    """Calls a sibling method or function with the same arguments when a condition holds."""
+
+    when: str
+    to: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Member:
+    """Decisions about a method, field, option, `__init__`, or a free function as a whole."""
+
+    rename: str | None = None
+    skip: str | None = None  # the reason, for the report
+    doc: str | None = None
+    defaults: dict[str, Value] = field(default_factory=dict)
+    signature: str | None = None  # the twin's parameters, where `inspect` cannot tell them
+    arguments: dict[str, Argument] = field(default_factory=dict)
+    redirects: tuple[Redirect, ...] = ()
+    refuse: tuple[Guard, ...] = ()  # raises ValueError, where C++ would crash
+    warn: tuple[Guard, ...] = ()  # emits ParityWarning
+    rebuilt: bool = False  # a field that the constructor restores, so copies need not carry it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Override(Member):
+    # Patterns for the Python name (`nn.Conv*`, `Net`) or the C++ name (`models::NetImpl`).
+    match: tuple[str, ...]
+    members: dict[str, Member] = field(default_factory=dict)
+    twin: str | None = None  # the dotted name of the Python counterpart, where it is not the same
+    protocol: Protocol | None = None  # the runtime class that gives it its Python protocol
+    state_order: tuple[str, ...] = ()  # the twin's order of parameters, where C++'s differs
+    place: str = field(default="", compare=False, metadata={"stored": False})  # "file:line"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TypeMapping:
+    """A C++ type that `cpp` converts, with a pybind11 type caster."""
+
+    type: CppType
+    python: str  # its annotation in the stubs
+    place: str = field(default="", compare=False, metadata={"stored": False})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overrides:
+    """One file of overrides, or several merged."""
+
+    overrides: tuple[Override, ...] = ()
+    types: tuple[TypeMapping, ...] = ()
+    instantiate: dict[str, CppType] = field(default_factory=dict)  # Python name to C++ type
+    cpp: str = ""  # compiled ahead of the bindings, after the package's headers

@@ -1,0 +1,149 @@
+"""What a spec says about a C++ class, enum or function: facts, and no decisions.
+
+Types are resolved (no aliases, no template parameters) and respelled. A `default` is a C++
+expression that means the same at global scope as where it was written.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from torchbindgen.model.cpp_type import VOID, CppType
+
+Access: TypeAlias = Literal["public", "protected", "private"]
+Source: TypeAlias = Literal["javadoc", "header"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameter:
+    name: str  # empty where C++ gives none
+    type: CppType
+    default: str | None = None  # "?" where Javadoc shows only that there is one
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declared:
+    """What members and specs have in common."""
+
+    sources: tuple[Source, ...] = ()
+    # Read from the headers on each run and never stored, so that specs hold no prose.
+    doc: str = field(default="", compare=False, metadata={"stored": False})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Routine(Declared):
+    """One overload of a constructor (whose name is empty), a method or a free function."""
+
+    name: str = ""
+    parameters: tuple[Parameter, ...] = ()
+    returns: CppType = VOID
+    const: bool = False
+    static: bool = False
+    virtual: bool = False
+    pure: bool = False
+    on_holder: bool = False  # a static method of the class's holder, such as `from_pretrained`
+    # Why the model cannot describe it whole: "template", "variadic", "rvalue-qualified"...
+    unsupported: str | None = None
+    # The mangled name, where the headers declare it without defining it.
+    symbol: str = field(default="", compare=False, metadata={"stored": False})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field(Declared):
+    name: str
+    type: CppType
+    default: str | None = None
+    access: Access = "public"
+    static: bool = False
+    unsupported: str | None = None  # "bit-field", "anonymous union"...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Option(Declared):
+    """A getter and a chaining setter of one name, as TORCH_ARG declares them."""
+
+    name: str
+    type: CppType
+    default: str | None = None
+    # The private field, where TORCH_ARG made the pair and the setter thus only assigns. It is
+    # not repeated in `fields`. The field behind any other pair is.
+    storage: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drift:
+    """A member that an older source has, and the headers no longer declare that way."""
+
+    member: str
+    change: Literal["vanished", "changed"]
+    was: str
+    now: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entity(Declared):
+    """What each spec file holds. `cpp` identifies it."""
+
+    # The unqualified C++ name. For a template instantiation it is the alias's name, else the
+    # page's, else one derived from the template and its arguments.
+    name: str
+    cpp: CppType
+    header: str | None = None  # as one would #include it
+    page: str | None = None  # the Java class that documents it
+    torch: str | None = None  # the release whose headers it was checked against, as "2.13.0"
+    vanished: bool = False  # those headers do not declare it at all
+    drift: tuple[Drift, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Class(Entity):
+    """A class with the members that it declares itself. Inherited ones are in its bases' specs.
+
+    Constructors and methods are the public ones; fields include the rest. Constructors include
+    inherited ones (`using Base::Base`) and the implicit default one, and leave out copy and move.
+    """
+
+    aliases: tuple[str, ...] = ()  # further qualified names, from `using` and `typedef`
+    bases: tuple[CppType, ...] = ()  # every public ancestor, nearest first
+    holder: CppType | None = None  # what TORCH_MODULE declares
+    base_only: bool = False  # an instantiation that C++ code names only as a base
+    abstract: bool = False
+    aggregate: bool = False
+    copyable: bool = True
+    constructors: tuple[Routine, ...] = ()
+    options: tuple[Option, ...] = ()
+    fields: tuple[Field, ...] = ()
+    methods: tuple[Routine, ...] = ()
+    # Why it cannot be described whole: "template" for one that nothing instantiates, "union"...
+    unsupported: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enumerator:
+    name: str
+    value: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enum(Entity):
+    values: tuple[Enumerator, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Function(Entity):
+    """A free function. `cpp` holds its qualified name."""
+
+    overloads: tuple[Routine, ...] = ()
+
+
+Spec: TypeAlias = Class | Enum | Function
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """How to read and compile a package's own C++. Paths are relative to its folder of specs."""
+
+    headers: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    link: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Jinja templates, and the runtime that each generated package gets a copy of."""
