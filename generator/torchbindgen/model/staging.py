@@ -1,0 +1,74 @@
+"""Changes a set of files so that a failure leaves none of them half written."""
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from torchbindgen.errors import UserError
+
+_SUFFIX = ".torchbindgen-staged"
+
+
+def write_changes(changes: Mapping[Path, str | None]) -> None:
+    """Writes each text and removes each file that maps to None.
+
+    Every text is on the disk, beside its target, before the first target is touched.
+    """
+    texts = {path: text for path, text in changes.items() if text is not None}
+    staged = {path: path.with_name(f".{path.name}.{os.getpid()}{_SUFFIX}") for path in texts}
+    removed = [path for path in changes if path not in texts]
+    try:
+        for path, text in texts.items():
+            _stage(path, staged[path], text)
+        try:
+            _commit(staged, removed)
+        except (KeyboardInterrupt, SystemExit):
+            _commit(staged, removed)  # only renames remain, and half of them would be a mixture
+            raise
+    finally:
+        _tidy({path.parent for path in changes}, staged.values())
+
+
+def _stage(target: Path, staged: Path, text: str) -> None:
+    try:
+        staged.parent.mkdir(parents=True, exist_ok=True)
+        staged.write_text(text, encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise UserError(f"cannot write it: {error.strerror}", target) from None
+
+
+def _commit(staged: dict[Path, Path], removed: list[Path]) -> None:
+    """Takes each step off its list once it is done, so that a second call resumes."""
+    try:
+        # Removals go first: a spec that moves must never be there twice.
+        while removed:
+            path = removed[-1]
+            path.unlink(missing_ok=True)
+            removed.pop()
+        for path in list(staged):
+            if staged[path].exists():
+                staged[path].replace(path)
+            del staged[path]
+    except OSError as error:
+        raise UserError(f"cannot change it: {error.strerror}", path) from None
+
+
+def _tidy(folders: set[Path], unused: Iterable[Path]) -> None:
+    for path in unused:
+        with suppress(OSError):
+            path.unlink()
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            for path in folder.glob(f".*.*{_SUFFIX}"):
+                if _was_abandoned(path):
+                    path.unlink()
+            folder.rmdir()  # fails, as it should, unless the folder is empty
+
+
+def _was_abandoned(staged: Path) -> bool:
+    """Whether the run that staged the file was killed, as against still at work."""
+    process = staged.name.removesuffix(_SUFFIX).rpartition(".")[2]
+    return process.isdecimal() and not psutil.pid_exists(int(process))
