@@ -1,0 +1,86 @@
+"""One pass over the namespaces, to list what they declare."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from clang.cindex import Cursor, CursorKind, TranslationUnit
+
+from torchbindgen.model.cpp_type import CppType
+from torchbindgen.readers.headers import cursors
+from torchbindgen.readers.headers.cursors import kind
+from torchbindgen.readers.headers.files import Files, Origin
+from torchbindgen.readers.headers.naming import (
+    MODULE,
+    MODULE_HOLDER,
+    declaration_of,
+    qualified_name,
+    spell,
+)
+
+_SCOPES = (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL)
+_FUNCTIONS = cursors.METHODS | {CursorKind.FUNCTION_DECL, CursorKind.CONSTRUCTOR}
+
+
+class Catalog:
+    """The declarations at namespace scope in the user's files and libtorch's, in their order."""
+
+    def __init__(self, unit: TranslationUnit, files: Files, namespaces: Iterable[str]) -> None:
+        self._files = files
+        self._namespaces = tuple(f"{name.strip(':')}::" for name in namespaces)
+        self.types: list[Cursor] = []  # the classes and enums asked for
+        self.templates: list[Cursor] = []  # the user's class templates
+        self.functions: dict[str, list[Cursor]] = defaultdict(list)  # asked for, by name
+        self.aliases: dict[CppType, list[Cursor]] = defaultdict(list)
+        self.holders: dict[CppType, list[Cursor]] = defaultdict(list)  # by the module they hold
+        self.redeclarations: dict[str, list[Cursor]] = defaultdict(list)  # of functions, by USR
+        self.module: Cursor | None = None  # the base of all modules
+        self._scan(unit.cursor, "")
+
+    def is_asked_for(self, qualified: str) -> bool:
+        return qualified.startswith(self._namespaces)
+
+    def _scan(self, scope: Cursor, prefix: str) -> None:
+        asked = self.is_asked_for(prefix)
+        for cursor in scope.get_children():
+            origin = self._files.origin(cursor)
+            if kind(cursor) in _SCOPES:
+                inner = prefix if cursors.is_transparent(cursor) else f"{prefix}{cursor.spelling}::"
+                on_the_way = any(name.startswith(inner) for name in self._namespaces) and inner
+                if origin != Origin.SYSTEM or on_the_way or self.is_asked_for(inner):
+                    self._scan(cursor, inner)
+            elif asked or origin != Origin.SYSTEM:
+                self._add(cursor, origin, wanted=asked or origin == Origin.LISTED)
+
+    def _add(self, cursor: Cursor, origin: Origin, wanted: bool) -> None:
+        form = kind(cursor)
+        if form in cursors.TAGS and cursor.is_definition():
+            if wanted:
+                self.types.append(cursor)
+            if spell(cursor.type) == MODULE:
+                self.module = cursor
+            for base in cursors.children(cursor, CursorKind.CXX_BASE_SPECIFIER):
+                if spell(base.type).name == MODULE_HOLDER:
+                    self.holders[spell(base.type).args[0]].append(cursor)
+        elif form in cursors.ALIASES:
+            target = declaration_of(cursor.underlying_typedef_type)
+            if target is not None:
+                self.aliases[spell(cursor.underlying_typedef_type)].append(cursor)
+                if wanted:
+                    self.types.append(target)
+        elif form == CursorKind.CLASS_TEMPLATE:
+            if origin == Origin.LISTED and cursor.is_definition():
+                self.templates.append(cursor)
+        elif form in _FUNCTIONS:
+            self.redeclarations[cursor.get_usr()].append(cursor)
+            if wanted and _is_named_free_function(cursor):
+                self.functions[qualified_name(cursor)].append(cursor)
+
+
+def _is_named_free_function(cursor: Cursor) -> bool:
+    """Free operators are left out, since a spec's `cpp` cannot hold their names."""
+    if kind(cursor.semantic_parent) not in (*_SCOPES, CursorKind.TRANSLATION_UNIT):
+        return False
+    is_specialization = (
+        kind(cursor) == CursorKind.FUNCTION_DECL and cursors.template_of(cursor) is not None
+    )
+    return cursor.spelling.isidentifier() and not is_specialization

@@ -1,0 +1,208 @@
+"""Reads classes and enums, and after them all that their bases and members name."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from clang.cindex import AvailabilityKind, Cursor, CursorKind, Type
+
+from torchbindgen.model.cpp_type import UNKNOWN, CppType
+from torchbindgen.model.spec import Class, Enum, Enumerator, Field, Routine
+from torchbindgen.readers.headers import cursors
+from torchbindgen.readers.headers.catalog import Catalog
+from torchbindgen.readers.headers.cursors import kind
+from torchbindgen.readers.headers.files import Files, Origin
+from torchbindgen.readers.headers.instances import Members, probed_members, written_members
+from torchbindgen.readers.headers.members import SOURCES, MemberReader
+from torchbindgen.readers.headers.naming import (
+    CLONEABLE,
+    MODULE_HOLDER,
+    declarations_in,
+    spell,
+)
+from torchbindgen.readers.headers.parsing import Parser
+
+# Ends the chain that a member of `Grid<N>` starts by returning `Grid<N + 1>`.
+MAX_PROBE_ROUNDS = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """A class as it was read: its own members, and what `assembly` needs to finish it."""
+
+    spec: Class
+    origin: Origin
+    bases: tuple[tuple[CppType, bool], ...]  # the direct ones, and whether each is public
+    is_instantiation: bool
+    is_visible: bool  # other code can name it
+    torch_args: frozenset[str]  # the fields that TORCH_ARG declared
+    # Whether the compiler, rather than the author, writes the constructor.
+    generates_default: bool
+    generates_copy: bool
+
+
+class Closure:
+    def __init__(self, parser: Parser, files: Files, catalog: Catalog) -> None:
+        self._parser = parser
+        self._files = files
+        self._catalog = catalog
+        self._reader = MemberReader(files, catalog.redeclarations)
+        self._seen: set[CppType] = set()
+        self._queue: deque[Cursor] = deque()
+        self.records: dict[CppType, Record] = {}
+        self.enums: list[Enum] = []
+
+    def want(self, declaration: Cursor) -> None:
+        """Has the class or enum read, if it is the user's or the frontend's."""
+        cpp = spell(declaration.type)
+        if cpp == UNKNOWN or cpp in self._seen:
+            return
+        self._seen.add(cpp)
+        if cpp.name in (CLONEABLE, MODULE_HOLDER):
+            self._want_all_in(declaration.type)
+            return
+        home = cursors.template_of(declaration) or declaration
+        if self._files.origin(home) != Origin.SYSTEM or self._catalog.is_asked_for(str(cpp)):
+            self._queue.append(declaration.get_definition() or declaration)
+            for holder in self._catalog.holders.get(cpp, ()):
+                self.want(holder)
+
+    def routines(self, candidates: Iterable[Cursor]) -> tuple[Routine, ...]:
+        """Reads those that are not deleted, nor hidden by one before them."""
+        found: dict[object, Routine | None] = {}
+        for cursor in candidates:
+            signature = cursor.type.get_canonical()
+            name = "" if cursors.is_constructor(cursor) else cursor.spelling
+            key: object = cursor.get_usr()
+            if kind(cursor) != CursorKind.FUNCTION_TEMPLATE:
+                types = tuple(argument.spelling for argument in signature.argument_types())
+                key = name, types, cursor.is_const_method(), signature.get_ref_qualifier().value
+            if key not in found:
+                routine = found[key] = None if _is_deleted(cursor) else self._reader.routine(cursor)
+                if routine and not routine.unsupported:
+                    self._want_all_in(signature)
+        return tuple(filter(None, found.values()))
+
+    def complete(self) -> None:
+        """Reads until nothing more is wanted. Instantiations wait, to share a probe."""
+        waiting = self._read_written()
+        for _ in range(MAX_PROBE_ROUNDS):
+            if not waiting:
+                break
+            for answer in probed_members(self._parser, waiting):
+                if isinstance(answer, Members):
+                    self._read_class(answer)
+                else:
+                    self._queue.append(answer)
+            waiting = self._read_written()
+
+    def _read_written(self) -> list[Cursor]:
+        waiting = []
+        while self._queue:
+            cursor = self._queue.popleft()
+            if cursors.is_instantiation(cursor):
+                waiting.append(cursor)
+            elif kind(cursor) == CursorKind.ENUM_DECL:
+                self._read_enum(cursor)
+            elif cursor.is_definition():
+                self._read_class(written_members(cursor))
+        return waiting
+
+    def _want_all_in(self, clang_type: Type) -> None:
+        for declaration in declarations_in(clang_type):
+            self.want(declaration)
+
+    def _is_visible(self, cursor: Cursor) -> bool:
+        listed = self._files.origin(cursors.as_written(cursor)) == Origin.LISTED
+        return all(
+            bool(listed or scope.spelling)
+            if kind(scope) == CursorKind.NAMESPACE
+            else cursors.access(cursors.as_written(scope)) == "public"
+            and kind(scope) not in (*cursors.METHODS, CursorKind.FUNCTION_DECL)
+            for scope in cursors.enclosing(cursor)
+        )
+
+    def _read_enum(self, cursor: Cursor) -> None:
+        if not self._is_visible(cursor):
+            return
+        cpp = spell(cursor.type)
+        constants = cursors.children(cursor, CursorKind.ENUM_CONSTANT_DECL)
+        self.enums.append(
+            Enum(
+                name=cpp.short_name,
+                cpp=cpp,
+                values=tuple(Enumerator(name=c.spelling, value=c.enum_value) for c in constants),
+                header=self._files.header(cursor),
+                sources=SOURCES,
+                doc=self._files.doc(cursor),
+            )
+        )
+
+    def _read_class(self, members: Members) -> None:
+        owner = members.owner
+        written = cursors.as_written(owner)
+        cpp = spell(owner.type)
+        for base, _ in members.bases:
+            self.want(base)
+            if spell(base.type).name == CLONEABLE:
+                self._want_module()
+        for nested in members.nested:
+            self.want(nested)
+        routines = self.routines(r for r in members.routines if not _is_special(r, owner))
+        declared = [child for child in written.get_children() if cursors.is_constructor(child)]
+        copies = [c for c in declared if c.is_copy_constructor()]
+        defaults = [c for c in declared if c.is_default_constructor()]
+        self.records[cpp] = Record(
+            spec=Class(
+                name=cpp.short_name,
+                cpp=cpp,
+                constructors=tuple(routine for routine in routines if not routine.name),
+                methods=tuple(routine for routine in routines if routine.name),
+                fields=self._fields(members, written),
+                abstract=owner.is_abstract_record(),
+                unsupported="union" if kind(owner) == CursorKind.UNION_DECL else None,
+                header=self._files.header(written),
+                sources=SOURCES,
+                doc=self._files.doc(written),
+            ),
+            origin=self._files.origin(written),
+            bases=tuple((spell(base.type), public) for base, public in members.bases),
+            is_instantiation=bool(cpp.args or cpp.empty_brackets or cpp.scope),
+            is_visible=self._is_visible(owner),
+            torch_args=frozenset(
+                field.spelling
+                for field in cursors.children(written, CursorKind.FIELD_DECL)
+                if self._files.is_made_by(field, "TORCH_ARG")
+            ),
+            generates_default=all(c.is_default_method() for c in defaults),
+            generates_copy=all(c.is_default_method() for c in copies),
+        )
+
+    def _fields(self, members: Members, written: Cursor) -> tuple[Field, ...]:
+        declared = cursors.children(written, CursorKind.FIELD_DECL, CursorKind.VAR_DECL)
+        by_name = {cursor.spelling: cursor for cursor in declared}
+        fields: list[Field] = []
+        for cursor in (*members.owner.type.get_fields(), *members.static_fields):
+            fields += self._reader.fields(cursor, by_name.get(cursor.spelling, cursor))
+            self._want_all_in(cursor.type)
+        return tuple(fields)
+
+    def _want_module(self) -> None:
+        """Cloneable is not read, so nothing else leads to its base."""
+        if self._catalog.module is not None:
+            self.want(self._catalog.module)
+
+
+def _is_special(routine: Cursor, owner: Cursor) -> bool:
+    """Copy and move constructors, and a base's default one, which is not inherited."""
+    if kind(routine) != CursorKind.CONSTRUCTOR:
+        return False
+    if routine.is_copy_constructor() or routine.is_move_constructor():
+        return True
+    return routine.semantic_parent != owner and not list(routine.get_arguments())
+
+
+def _is_deleted(routine: Cursor) -> bool:
+    if kind(routine) == CursorKind.FUNCTION_TEMPLATE:
+        return cursors.printed(routine, cursors.TERSE_OUTPUT).endswith("= delete")
+    return bool(routine.availability == AvailabilityKind.NOT_AVAILABLE)

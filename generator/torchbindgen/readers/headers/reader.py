@@ -1,0 +1,168 @@
+"""The steps from a request to its declarations."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from clang.cindex import Cursor, CursorKind, SourceLocation, TranslationUnit
+
+from torchbindgen.errors import UserError
+from torchbindgen.model.cpp_type import CppType
+from torchbindgen.model.spec import Class, Field, Function, Option, Parameter, Routine, Spec
+from torchbindgen.readers.headers import cursors
+from torchbindgen.readers.headers.assembly import Alias, Assembly
+from torchbindgen.readers.headers.catalog import Catalog
+from torchbindgen.readers.headers.closure import Closure
+from torchbindgen.readers.headers.defaults import OPAQUE, failing_defaults
+from torchbindgen.readers.headers.files import USER, Files, Origin, identifiers_in
+from torchbindgen.readers.headers.members import SOURCES
+from torchbindgen.readers.headers.naming import declaration_of, qualified_name, spell
+from torchbindgen.readers.headers.parsing import Parser, errors
+from torchbindgen.readers.headers.request import Declarations, HeaderRequest
+from torchbindgen.readers.headers.traits import Traits
+
+_REQUESTED = "torchbindgen_requested_"
+_Valued = TypeVar("_Valued", Parameter, Field, Option)
+
+
+def read(request: HeaderRequest, cache: Path) -> Declarations:
+    for path in (*request.headers, *request.sources):
+        if not path.is_file():
+            raise UserError("no such file", path)
+    parser = Parser(request, cache)
+    unit = parser.parse_headers()
+    files = Files(request)
+    user_files = _user_files(unit, files, request)
+    catalog = Catalog(unit, files, request.namespaces)
+    requested = list(_requested(parser, request.instantiate))
+
+    closure = Closure(parser, files, catalog)
+    for cursor in (
+        *catalog.types,
+        *(cursor for _, cursor in requested),
+        *_mentioned_modules(catalog, files, identifiers_in(user_files)),
+    ):
+        closure.want(cursor)
+    functions = list(_functions(catalog, closure, files))
+    closure.complete()
+
+    aliases = {
+        cpp: [Alias(qualified_name(alias), files.doc(alias)) for alias in found]
+        for cpp, found in catalog.aliases.items()
+    }
+    names = {spell(cursor.type): name for name, cursor in reversed(requested)}
+    classes = Assembly(closure.records, Traits(parser, closure.records), aliases, names).classes()
+    specs = [*classes, *closure.enums, *functions, *_unused_templates(catalog, closure, files)]
+    specs = sorted(_with_checked_defaults(parser, specs), key=lambda spec: str(spec.cpp))
+    return Declarations(tuple(specs), parser.includes, user_files)
+
+
+def _user_files(unit: TranslationUnit, files: Files, request: HeaderRequest) -> tuple[Path, ...]:
+    found = {path.resolve() for path in (*request.headers, *request.sources)}
+    if request.headers:
+        for inclusion in unit.get_includes():
+            path, origin = files.place(SourceLocation.from_offset(unit, inclusion.include, 0))
+            if origin in USER:
+                found.add(path)
+    return tuple(sorted(found))
+
+
+def _requested(
+    parser: Parser, entries: Sequence[tuple[str, CppType]]
+) -> Iterator[tuple[str, Cursor]]:
+    if not entries:
+        return
+    unit = parser.probe(
+        [
+            f"using {_REQUESTED}{index} = {cpp}; static_assert(sizeof({_REQUESTED}{index}));"
+            for index, (_, cpp) in enumerate(entries)
+        ]
+    )
+    for error in errors(unit):
+        name, cpp = entries[parser.blamed_line(error) or 0]
+        raise UserError(f"cannot instantiate {name} as {cpp}: {error.spelling}")
+    aliases = cursors.children(unit.cursor, CursorKind.TYPE_ALIAS_DECL)[-len(entries) :]
+    for (name, cpp), alias in zip(entries, aliases, strict=True):
+        declaration = declaration_of(alias.underlying_typedef_type)
+        if declaration is None:
+            raise UserError(f"cannot instantiate {name} as {cpp}: it is not a class")
+        yield name, declaration
+
+
+def _mentioned_modules(catalog: Catalog, files: Files, words: set[str]) -> Iterator[Cursor]:
+    """libtorch's modules that the user's code names, and so may register as children."""
+    for module, holders in catalog.holders.items():
+        for holder in holders:
+            if files.origin(holder) == Origin.FRONTEND and words & {
+                module.short_name,
+                holder.spelling,
+            }:
+                yield holder
+
+
+def _functions(catalog: Catalog, closure: Closure, files: Files) -> Iterator[Function]:
+    for name, declarations in catalog.functions.items():
+        if overloads := closure.routines(declarations):
+            yield Function(
+                name=declarations[0].spelling,
+                cpp=CppType(name),
+                overloads=overloads,
+                header=files.header(declarations[0]),
+                sources=SOURCES,
+                doc=next((overload.doc for overload in overloads if overload.doc), ""),
+            )
+
+
+def _unused_templates(catalog: Catalog, closure: Closure, files: Files) -> Iterator[Class]:
+    used = {cpp.name for cpp in closure.records}
+    for template in catalog.templates:
+        name = qualified_name(template)
+        if name not in used:
+            yield Class(
+                name=template.spelling,
+                cpp=CppType(name),
+                unsupported="template",
+                header=files.header(template),
+                sources=SOURCES,
+                doc=files.doc(template),
+            )
+
+
+def _with_checked_defaults(parser: Parser, specs: Sequence[Spec]) -> list[Spec]:
+    defaults: list[tuple[CppType, str]] = []
+
+    def collect(cpp: CppType, default: str) -> str:
+        defaults.append((cpp, default))
+        return default
+
+    for spec in specs:
+        _map_defaults(spec, collect)
+    failing = failing_defaults(parser, defaults)
+    return [
+        _map_defaults(spec, lambda cpp, default: OPAQUE if (cpp, default) in failing else default)
+        for spec in specs
+    ]
+
+
+def _map_defaults(spec: Spec, change: Callable[[CppType, str], str]) -> Spec:
+    def values(found: tuple[_Valued, ...]) -> tuple[_Valued, ...]:
+        return tuple(
+            replace(one, default=change(one.type, one.default)) if one.default else one
+            for one in found
+        )
+
+    def routines(found: tuple[Routine, ...]) -> tuple[Routine, ...]:
+        return tuple(replace(one, parameters=values(one.parameters)) for one in found)
+
+    if isinstance(spec, Function):
+        return replace(spec, overloads=routines(spec.overloads))
+    if isinstance(spec, Class):
+        return replace(
+            spec,
+            constructors=routines(spec.constructors),
+            methods=routines(spec.methods),
+            fields=values(spec.fields),
+            options=values(spec.options),
+        )
+    return spec

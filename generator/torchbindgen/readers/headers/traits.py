@@ -1,0 +1,110 @@
+"""Whether classes can be copied, built from no arguments, or initialised as aggregates.
+
+The compiler is asked first. It looks only at declarations, so it overlooks two things that fail
+in a body: copying a container of move-only elements, and a holder that default-constructs a
+module which has no default constructor.
+"""
+
+from collections.abc import Mapping
+
+from clang.cindex import CursorKind
+
+from torchbindgen.model.cpp_type import ARRAY, CppType
+from torchbindgen.readers.headers import cursors
+from torchbindgen.readers.headers.closure import Record
+from torchbindgen.readers.headers.naming import MODULE_HOLDER
+from torchbindgen.readers.headers.parsing import Parser
+
+_PROBE = "torchbindgen_traits_"
+_BUILD_THEIR_ELEMENTS = {ARRAY, "std::array", "std::pair", "std::tuple"}
+_COPY_THEIR_ELEMENTS = _BUILD_THEIR_ELEMENTS | {
+    "std::optional",
+    "std::variant",
+    "std::vector",
+    "std::deque",
+    "std::list",
+    "std::queue",
+    "std::stack",
+    "std::set",
+    "std::map",
+    "std::multimap",
+    "std::unordered_set",
+    "std::unordered_map",
+}
+_MOVE_ONLY = {"std::unique_ptr", "std::thread", "std::future", "std::mutex", "std::atomic"}
+
+
+class Traits:
+    def __init__(self, parser: Parser, records: Mapping[CppType, Record]) -> None:
+        self._records = records
+        self._holds: dict[CppType, set[str]] = {cpp: set() for cpp in records}
+        types = list(records)
+        probes = [_probe(cpp, index, records[cpp].spec.abstract) for index, cpp in enumerate(types)]
+        for scope in cursors.children(parser.probe(probes).cursor, CursorKind.NAMESPACE):
+            if scope.spelling.startswith(_PROBE):
+                self._holds[types[int(scope.spelling.removeprefix(_PROBE))]] = {
+                    answer.spelling
+                    for answer in scope.walk_preorder()
+                    if (cursors.kind(answer) == CursorKind.ENUM_CONSTANT_DECL and answer.enum_value)
+                    or (
+                        cursors.kind(answer) == CursorKind.CONSTRUCTOR
+                        and not answer.is_deleted_method()
+                    )
+                }
+
+    def is_aggregate(self, cpp: CppType) -> bool:
+        return "aggregate" in self._holds[cpp]
+
+    def is_copyable(self, cpp: CppType) -> bool:
+        return "copyable" in self._holds[cpp] and self._copy_compiles(cpp, frozenset())
+
+    def is_default_constructible(self, cpp: CppType) -> bool:
+        return "constructible" in self._holds[cpp] and self._default_compiles(cpp, frozenset())
+
+    def _copy_compiles(self, cpp: CppType, visiting: frozenset[CppType]) -> bool:
+        record = self._records.get(cpp)
+        if cpp.name in _COPY_THEIR_ELEMENTS:
+            parts = [argument.decayed for argument in cpp.args]
+            if any(part in self._holds and "copyable" not in self._holds[part] for part in parts):
+                return False
+        elif record and record.generates_copy and cpp not in visiting:
+            fields = [f.type for f in record.spec.fields if not f.static]
+            parts = [base for base, _ in record.bases]
+            parts += [field.decayed for field in fields if not field.is_reference]
+        else:
+            return cpp.name not in _MOVE_ONLY
+        return all(self._copy_compiles(part, visiting | {cpp}) for part in parts)
+
+    def _default_compiles(self, cpp: CppType, visiting: frozenset[CppType]) -> bool:
+        record = self._records.get(cpp)
+        if cpp in visiting:  # a module that holds one of its own kind would never be finished
+            return False
+        if cpp.name == MODULE_HOLDER:
+            parts = [cpp.args[0]]
+            if "constructible" not in self._holds.get(cpp.args[0], {"constructible"}):
+                return False
+        elif cpp.name in _BUILD_THEIR_ELEMENTS:
+            parts = [argument.decayed for argument in cpp.args]
+        elif record and record.generates_default:
+            parts = [base for base, _ in record.bases]
+            parts += [
+                field.type.decayed
+                for field in record.spec.fields
+                if not field.static and field.default in (None, "{}")
+            ]
+        else:
+            return True
+        return all(self._default_compiles(part, visiting | {cpp}) for part in parts)
+
+
+def _probe(cpp: CppType, index: int, abstract: bool) -> str:
+    # No object of an abstract class can be made, so it is copied as a base.
+    copying = (
+        "struct copyable : T { copyable(const copyable&) = default; };"
+        if abstract
+        else "enum { copyable = __is_constructible(T, const T&) };"
+    )
+    return (
+        f"namespace {_PROBE}{index} {{ using T = ::{cpp}; {copying}"
+        " enum { constructible = __is_constructible(T), aggregate = __is_aggregate(T) }; }"
+    )
