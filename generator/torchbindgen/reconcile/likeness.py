@@ -1,0 +1,121 @@
+"""Whether two sources mean the same type or member, allowing for what Javadoc blurs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import TypeAlias
+
+from torchbindgen.model.cpp_type import POINTER, UNKNOWN, CppType
+from torchbindgen.model.spec import Enumerator, Parameter, Routine, Spec
+from torchbindgen.reconcile.catalog import Catalog
+from torchbindgen.reconcile.members import Member, is_rough
+
+Score: TypeAlias = tuple[int, ...]  # the higher, the likelier
+
+_INTEGERS = frozenset(
+    {"char", "int8_t", "uint8_t", "short", "unsigned short", "int", "unsigned int", "int64_t"}
+    | {"size_t", "long long", "unsigned long long"}
+)
+_NEVER_TYPEDEFS = _INTEGERS | {"void", "bool", "float", "double", "at::Tensor"}
+_ACCESSED = frozenset({"options", "fields", "methods"})
+
+
+def counterpart(spec: Spec, catalog: Catalog) -> Spec | None:
+    """The catalog's spec of the same class, enum or function."""
+    found = catalog.find(spec.cpp)
+    if found or not is_rough(spec.sources) or not spec.cpp.args:
+        return found
+    candidates = [
+        other
+        for other in catalog.specs.values()
+        if other.cpp.name == spec.cpp.name and types_agree(spec.cpp, other.cpp, catalog)
+    ]
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def types_agree(
+    one: CppType, other: CppType, catalog: Catalog, *, rough: bool = True, typedefs: bool = False
+) -> bool:
+    """Equal but for const, references, integer widths and unknown parts.
+
+    With `typedefs`, a name that the catalog never uses is taken to stand for the other type.
+    """
+
+    def may_be_typedef(cpp: CppType) -> bool:
+        if cpp.name in catalog.type_names or cpp.name in _NEVER_TYPEDEFS:
+            return False
+        is_standard = cpp.name.startswith("std::") and not cpp.name.endswith("_t")
+        return cpp.short_name.isidentifier() and not is_standard
+
+    def agree(a: CppType, b: CppType) -> bool:
+        if a == b or UNKNOWN in (a, b):
+            return True
+        if (a.name, a.scope) == (b.name, b.scope):
+            return len(a.args) == len(b.args) and all(map(agree, a.args, b.args))
+        return typedefs and (may_be_typedef(a) or may_be_typedef(b))
+
+    return one == other or agree(
+        _blurred(catalog.resolve(one), rough), _blurred(catalog.resolve(other), rough)
+    )
+
+
+@lru_cache(maxsize=8192)
+def _blurred(cpp: CppType, rough: bool) -> CppType:
+    cpp = cpp.decayed
+    if rough and cpp.name == POINTER:  # Java holds values, references and pointers alike
+        return _blurred(cpp.args[0], rough)
+    name = "int" if cpp.name in _INTEGERS else cpp.name
+    return replace(cpp, name=name, args=tuple(_blurred(arg, rough) for arg in cpp.args))
+
+
+def likeness(old: Member, new: Member, catalog: Catalog) -> Score | None:
+    """How well a member stands in for an older one of its name; None if it cannot."""
+    rough = old.rough or new.rough
+    # Java shows fields and options as methods, so Javadoc can mistake one for another.
+    if old.group != new.group and not (rough and {old.group, new.group} <= _ACCESSED):
+        return None
+    scores = [
+        (old.group == new.group, *score)
+        for before in _calls(old, with_setter=old.group != new.group)
+        for after in _calls(new, with_setter=old.group != new.group)
+        if (score := _call_likeness(before, after, catalog, rough)) is not None
+    ]
+    return max(scores, default=None)
+
+
+def _calls(member: Member, with_setter: bool) -> Iterator[Routine]:
+    """The member as the calls through which Java reaches it."""
+    item = member.item
+    if isinstance(item, Routine):
+        yield item
+    elif isinstance(item, Enumerator):
+        yield Routine()
+    else:
+        yield Routine(returns=item.type)
+        if with_setter:
+            yield Routine(parameters=(Parameter(name="", type=item.type),), returns=UNKNOWN)
+
+
+def _call_likeness(old: Routine, new: Routine, catalog: Catalog, rough: bool) -> Score | None:
+    if rough and (old.unsupported or new.unsupported):
+        return (-1,)  # Javadoc shows the instantiations of a template, which could be anything
+    added = new.parameters[len(old.parameters) :]
+    if len(old.parameters) > len(new.parameters) or any(p.default is None for p in added):
+        return None
+    pairs = list(zip(old.parameters, new.parameters, strict=False))
+    slots = [(old.returns, new.returns, True)]
+    slots += ((a.type, b.type, a.name == b.name or not (a.name and b.name)) for a, b in pairs)
+    if not all(
+        types_agree(a, b, catalog, rough=rough, typedefs=rough and same_role)
+        for a, b, same_role in slots
+    ):
+        return None
+    return (
+        sum(a.decayed == b.decayed for a, b, _ in slots),
+        sum(types_agree(a, b, catalog, rough=rough) for a, b, _ in slots),
+        -len(added),
+        sum(a == b for a, b, _ in slots),
+        sum(a.name == b.name for a, b in pairs),
+        (old.const, old.static, old.on_holder) == (new.const, new.static, new.on_holder),
+        old.unsupported == new.unsupported,
+    )

@@ -1,0 +1,208 @@
+"""Builds specs from the headers' declarations, keeping what older sources add to them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from torchbindgen.model.cpp_type import CppType
+from torchbindgen.model.spec import (
+    Class,
+    Drift,
+    Enumerator,
+    Field,
+    Option,
+    Parameter,
+    Routine,
+    Source,
+    Spec,
+)
+from torchbindgen.reconcile.catalog import Catalog, bases_of, in_order
+from torchbindgen.reconcile.likeness import counterpart
+from torchbindgen.reconcile.matching import match_members
+from torchbindgen.reconcile.members import GROUPS, Item, Member, is_rough, own_members
+
+_Defaulted = TypeVar("_Defaulted", Parameter, Field, Option)
+
+
+def reconcile(
+    documented: Sequence[Spec], declared: Sequence[Spec], torch: str, also: Callable[[Spec], bool]
+) -> list[Spec]:
+    """The documented specs, the declared ones that `also` picks, and all that those need.
+
+    The headers win on every fact. What they no longer declare is recorded as drift.
+    """
+    merger = _Merger(declared, torch)
+    for spec in in_order(documented):
+        merger.check(replace(spec, sources=spec.sources or ("javadoc",)), authoritative=False)
+    return merger.result(filter(also, declared))
+
+
+def fit(specs: Sequence[Spec], declared: Sequence[Spec], torch: str) -> list[Spec]:
+    """Stored specs made safe to compile against these headers, with their docs and symbols.
+
+    A spec that was checked against this torch may have been edited on purpose, so it keeps its
+    choice of members and its defaults. Any other is reconciled again.
+    """
+    merger = _Merger(declared, torch)
+    for spec in in_order(specs):
+        merger.check(spec, authoritative=spec.torch == torch and not spec.vanished)
+    return merger.result(())
+
+
+class _Merger:
+    """Checks all older specs before building any: one may confirm a member of another's class."""
+
+    def __init__(self, declared: Sequence[Spec], torch: str) -> None:
+        self.catalog = Catalog(declared)
+        self.torch = torch
+        self.vanished: dict[CppType, Spec] = {}
+        # By the declared class or member:
+        self.older: dict[CppType, list[Spec]] = defaultdict(list)
+        self.authoritative: set[CppType] = set()
+        self.drift: dict[CppType, list[Drift]] = defaultdict(list)
+        self.witnesses: dict[Member, list[Member]] = defaultdict(list)
+
+    def check(self, old: Spec, authoritative: bool) -> None:
+        declared = counterpart(old, self.catalog)
+        if declared is None:
+            self.vanished.setdefault(old.cpp, _vanished(old, self.torch))
+            return
+        self.older[declared.cpp].append(old)
+        if authoritative:
+            self.authoritative.add(declared.cpp)
+        members = own_members(old)
+        matching = match_members(members, self.catalog.visible_members(declared), self.catalog)
+        for before, now in matching.same:
+            self.witnesses[now].append(before)
+        successors: dict[Member, Member | None] = dict.fromkeys(matching.removed)
+        successors.update(matching.changed)
+        for member in members:
+            if member in successors and member.public and not self.in_heirs(member, declared):
+                self.drift[declared.cpp].append(_drift(member, successors[member]))
+
+    def in_heirs(self, member: Member, declared: Spec) -> bool:
+        """Confirms a member that Javadoc shows on a base, where each derived class declares it."""
+        heirs = self.catalog.last_heirs(declared) if member.rough else []
+        found = []
+        for heir in heirs:
+            same = match_members([member], self.catalog.visible_members(heir), self.catalog).same
+            if not same:
+                return False
+            found += same
+        for _, now in found:
+            self.witnesses[now].append(member)
+        return bool(found)
+
+    def result(self, chosen: Iterable[Spec]) -> list[Spec]:
+        pending = [*chosen, *filter(None, map(self.catalog.find, self.older))]
+        built: dict[CppType, Spec] = {}
+        while pending:
+            declared = pending.pop()
+            if declared.cpp not in built:
+                built[declared.cpp] = self.build(declared)
+                pending += self.needs(declared)
+        return in_order([*built.values(), *self.vanished.values()])
+
+    def needs(self, declared: Spec) -> Iterable[Spec]:
+        if declared.cpp not in self.authoritative:
+            return self.catalog.needs(declared)
+        # Only what the headers force on the spec brings further specs with it.
+        types = [*set(bases_of(declared)).difference(*map(bases_of, self.older[declared.cpp]))]
+        for member in self.catalog.members(declared):
+            if member.group == "fields" and member not in self.witnesses:
+                types += member.types
+        return self.catalog.named_in(types)
+
+    def build(self, declared: Spec) -> Spec:
+        older = self.older.get(declared.cpp, [])
+        authoritative = declared.cpp in self.authoritative
+        facts: dict[str, Any] = dict.fromkeys(GROUPS[type(declared)], ())
+        for member in self.catalog.members(declared):
+            witnesses = self.witnesses.get(member, [])
+            if witnesses or not authoritative or member.group == "fields":
+                item = _confirmed(member.item, witnesses)
+                if authoritative and (stored := _stored_form(member, witnesses)):
+                    item = _with_choices_of(stored, item)
+                facts[member.group] += (item,)
+        if older:
+            # Of several pages for one class, the one of the class's own name stands for it.
+            first = min(older, key=lambda old: old.name != declared.name)
+            named_by_page = isinstance(declared, Class) and declared.base_only
+            if authoritative or (named_by_page and (first.page or is_rough(first.sources))):
+                facts["name"] = first.name
+            facts["page"] = first.page
+        drift = (*self.lasting_drift(declared), *self.drift.get(declared.cpp, ()))
+        return replace(
+            declared,
+            sources=_sources(older),
+            torch=self.torch,
+            drift=tuple(dict.fromkeys(drift)),
+            **facts,
+        )
+
+    def lasting_drift(self, declared: Spec) -> list[Drift]:
+        """The recorded drift, less that of members which another torch has after all."""
+        recorded = [drift for old in self.older.get(declared.cpp, ()) for drift in old.drift]
+        if not recorded or declared.cpp in self.authoritative:
+            return recorded
+        members = self.catalog.visible_members(declared)
+        signatures = set(map(str, members))
+        new_names = {m.name for m in self.catalog.members(declared) if m not in self.witnesses}
+        return [
+            drift
+            for drift in recorded
+            if drift.was not in signatures and drift.member not in new_names
+        ]
+
+
+def _vanished(old: Spec, torch: str) -> Spec:
+    return type(old)(
+        name=old.name,
+        cpp=old.cpp,
+        page=old.page,
+        sources=old.sources,
+        drift=old.drift,
+        torch=torch,
+        vanished=True,
+    )
+
+
+def _drift(old: Member, new: Member | None) -> Drift:
+    if new is None:
+        return Drift(member=old.name, change="vanished", was=str(old))
+    return Drift(member=old.name, change="changed", was=str(old), now=str(new))
+
+
+def _sources(older: Iterable[Spec | Member]) -> tuple[Source, ...]:
+    documented = any("javadoc" in old.sources for old in older)
+    return ("javadoc", "header") if documented else ("header",)
+
+
+def _confirmed(item: Item, witnesses: list[Member]) -> Item:
+    return item if isinstance(item, Enumerator) else replace(item, sources=_sources(witnesses))
+
+
+def _stored_form(member: Member, witnesses: list[Member]) -> Item | None:
+    """The member as its own class's spec has it, or else as the spec it moved from had it."""
+    own_first = sorted(witnesses, key=lambda old: old.owner.cpp != member.owner.cpp)
+    return own_first[0].item if own_first else None
+
+
+def _with_choices_of(stored: Item, declared: Item) -> Item:
+    """The declared member with the stored defaults and parameter names, which C++ cannot mind."""
+    if isinstance(stored, Routine) and isinstance(declared, Routine):
+        kept = tuple(
+            replace(_with_default(new, old.default), name=old.name)
+            for old, new in zip(stored.parameters, declared.parameters, strict=False)
+        )
+        return replace(declared, parameters=kept + declared.parameters[len(kept) :])
+    if isinstance(stored, Field) and isinstance(declared, Field):
+        return _with_default(declared, stored.default)
+    if isinstance(stored, Option) and isinstance(declared, Option):
+        return _with_default(declared, stored.default)
+    return declared
+
+
+def _with_default(declared: _Defaulted, default: str | None) -> _Defaulted:
+    return declared if default == "?" else replace(declared, default=default)
