@@ -1,0 +1,265 @@
+// Conversions between Python's values and C++'s, for the standard library's types.
+//
+// Convert<T>::load returns a T, a reference to one, or a value that owns what a T views; it throws
+// Mismatch. Convert<T>::cast goes the other way. Convert<T>::visit finds tensors and modules.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <limits>
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <unordered_set>
+#include <variant>
+
+#include "object.h"
+
+namespace tbg {
+
+template <class T, class = void>
+struct Convert;
+
+template <class T>
+using Bare = std::remove_cv_t<std::remove_reference_t<T>>;
+template <class T>
+using Loaded = decltype(Convert<Bare<T>>::load(py::handle()));
+
+template <class T>
+py::object cast(T&& value) {
+  return Convert<Bare<T>>::cast(std::forward<T>(value));
+}
+
+template <class T, class = void>
+inline constexpr bool is_visitable = false;
+template <class T>
+inline constexpr bool is_visitable<T, std::void_t<decltype(&Convert<T>::visit)>> = true;
+
+template <class T>
+void visit_slots(const T& value, Visitor& visitor) {
+  if constexpr (is_visitable<T>) Convert<T>::visit(const_cast<T&>(value), visitor);
+}
+
+/// Types that can be null, but only where a parameter or field says so: an unexpected null
+/// pointer would crash the C++ that uses it.
+template <class T>
+inline constexpr bool is_nullable = false;
+template <class T>
+inline constexpr bool is_nullable<std::shared_ptr<T>> = true;
+template <class T>
+inline constexpr bool is_nullable<std::function<T>> = true;
+
+template <class T>
+Loaded<T> load_or_null(py::handle source) {
+  if constexpr (is_nullable<T>) {
+    if (source.is_none()) return nullptr;
+  }
+  return Convert<T>::load(source);
+}
+
+bool load_bool(py::handle source);
+int64_t load_signed(py::handle source, int64_t low, int64_t high);
+uint64_t load_unsigned(py::handle source, uint64_t high);
+double load_double(py::handle source);
+std::string load_string(py::handle source);
+py::object cast_string(std::string_view text);
+bool is_sequence(py::handle source);
+py::tuple load_items(py::handle source);
+py::tuple load_items(py::handle source, size_t length);
+py::tuple load_pairs(py::handle mapping);
+
+template <>
+struct Convert<bool> {
+  static bool load(py::handle source) { return load_bool(source); }
+  static py::object cast(bool value) { return py::bool_(value); }
+};
+
+template <class T>
+struct Convert<T, std::enable_if_t<std::is_integral_v<T>>> {
+  static T load(py::handle source) {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (std::is_signed_v<T>) {
+      return static_cast<T>(load_signed(source, Limits::min(), Limits::max()));
+    } else {
+      return static_cast<T>(load_unsigned(source, Limits::max()));
+    }
+  }
+  static py::object cast(T value) { return py::int_(value); }
+};
+
+template <class T>
+struct Convert<T, std::enable_if_t<std::is_floating_point_v<T>>> {
+  static T load(py::handle source) { return static_cast<T>(load_double(source)); }
+  static py::object cast(T value) { return py::float_(static_cast<double>(value)); }
+};
+
+template <>
+struct Convert<std::string> {
+  static std::string load(py::handle source) { return load_string(source); }
+  static py::object cast(std::string_view text) { return cast_string(text); }
+};
+
+template <>
+struct Convert<std::string_view> : Convert<std::string> {};
+
+template <>
+struct Convert<const char*> {
+  struct Owned {
+    std::string text;
+    operator const char*() const { return text.c_str(); }
+  };
+  static Owned load(py::handle source) { return {load_string(source)}; }
+  static py::object cast(const char* text) { return text ? cast_string(text) : py::none(); }
+};
+
+template <class T>
+struct Convert<std::optional<T>> {
+  static std::optional<Bare<Loaded<T>>> load(py::handle source) {
+    if (source.is_none()) return std::nullopt;
+    return Convert<Bare<T>>::load(source);
+  }
+  static py::object cast(const std::optional<T>& value) {
+    return value ? tbg::cast(*value) : py::none();
+  }
+  static void visit(std::optional<T>& value, Visitor& visitor) {
+    if (value) visit_slots(*value, visitor);
+  }
+};
+
+template <class Container, class T, class Python = py::list>
+struct ConvertItems {
+  static Container load(py::handle source) {
+    Container items;
+    for (py::handle item : load_items(source)) items.insert(items.end(), Convert<T>::load(item));
+    return items;
+  }
+  template <class Range>
+  static py::object cast(const Range& items) {
+    py::list list;
+    for (const T& item : items) list.append(tbg::cast(item));
+    return Python(std::move(list));
+  }
+  static void visit(Container& items, Visitor& visitor) {
+    for (const T& item : items) visit_slots(item, visitor);
+  }
+};
+
+template <class T>
+struct Convert<std::vector<T>> : ConvertItems<std::vector<T>, T> {};
+template <class T>
+struct Convert<std::deque<T>> : ConvertItems<std::deque<T>, T> {};
+template <class T>
+struct Convert<std::list<T>> : ConvertItems<std::list<T>, T> {};
+template <class T>
+struct Convert<std::set<T>> : ConvertItems<std::set<T>, T, py::set> {};
+template <class T>
+struct Convert<std::unordered_set<T>> : ConvertItems<std::unordered_set<T>, T, py::set> {};
+
+template <class Tuple, class Indices = std::make_index_sequence<std::tuple_size_v<Tuple>>>
+struct ConvertTuple;
+
+template <class Tuple, size_t... I>
+struct ConvertTuple<Tuple, std::index_sequence<I...>> {
+  static Tuple load(py::handle source) {
+    py::tuple items = load_items(source, sizeof...(I));
+    return Tuple{
+        Convert<Bare<std::tuple_element_t<I, Tuple>>>::load(PyTuple_GET_ITEM(items.ptr(), I))...};
+  }
+  static py::object cast(const Tuple& value) {
+    py::tuple items(sizeof...(I));
+    (PyTuple_SetItem(items.ptr(), I, tbg::cast(std::get<I>(value)).release().ptr()), ...);
+    return std::move(items);
+  }
+  static void visit(Tuple& value, Visitor& visitor) {
+    (visit_slots(std::get<I>(value), visitor), ...);
+  }
+};
+
+template <class... T>
+struct Convert<std::tuple<T...>> : ConvertTuple<std::tuple<T...>> {};
+template <class A, class B>
+struct Convert<std::pair<A, B>> : ConvertTuple<std::pair<A, B>> {};
+template <class T, size_t N>
+struct Convert<std::array<T, N>> : ConvertTuple<std::array<T, N>> {};
+
+template <class Map, class K = typename Map::key_type, class V = typename Map::mapped_type>
+struct ConvertMap {
+  static Map load(py::handle source) {
+    Map map;
+    for (py::handle pair : load_pairs(source)) map.insert(Convert<std::pair<K, V>>::load(pair));
+    return map;
+  }
+  static py::object cast(const Map& map) {
+    py::dict dict;
+    for (const auto& [key, value] : map) dict[tbg::cast(key)] = tbg::cast(value);
+    return std::move(dict);
+  }
+  static void visit(Map& map, Visitor& visitor) {
+    for (auto& pair : map) visit_slots(pair.second, visitor);
+  }
+};
+
+template <class K, class V>
+struct Convert<std::map<K, V>> : ConvertMap<std::map<K, V>> {};
+template <class K, class V>
+struct Convert<std::unordered_map<K, V>> : ConvertMap<std::unordered_map<K, V>> {};
+
+/// Joins what each alternative of a variant expected into one message.
+[[noreturn]] void no_alternative(const std::vector<Mismatch>& attempts, py::handle found);
+
+template <class... T>
+struct Convert<std::variant<T...>> {
+  using Variant = std::variant<T...>;
+
+  static Variant load(py::handle source) {
+    std::vector<Mismatch> attempts;
+    return first_fit<T...>(source, attempts);
+  }
+  static py::object cast(const Variant& value) {
+    py::object result;
+    ((std::get_if<T>(&value) ? void(result = tbg::cast(*std::get_if<T>(&value))) : void()), ...);
+    return result;
+  }
+  static void visit(Variant& value, Visitor& visitor) {
+    ((std::get_if<T>(&value) ? visit_slots(*std::get_if<T>(&value), visitor) : void()), ...);
+  }
+
+  template <class First, class... Rest>
+  static Variant first_fit(py::handle source, std::vector<Mismatch>& attempts) {
+    // An int would also pass as a float, but is better served by a later integer.
+    constexpr bool yields_integers = std::is_floating_point_v<First> &&
+        ((std::is_integral_v<Rest> && !std::is_same_v<Rest, bool>) || ...);
+    try {
+      if (!yields_integers || !PyLong_Check(source.ptr())) {
+        return Variant(std::in_place_type<First>, Convert<First>::load(source));
+      }
+    } catch (const Mismatch& mismatch) {
+      attempts.push_back(mismatch);
+    }
+    if constexpr (sizeof...(Rest) > 0) {
+      return first_fit<Rest...>(source, attempts);
+    } else {
+      no_alternative(attempts, source);
+    }
+  }
+};
+
+/// For a type that an override maps: its pybind11 type caster does the work.
+template <class T>
+struct ConvertWithPybind {
+  static T load(py::handle source) {
+    try {
+      return py::cast<T>(source);
+    } catch (const py::cast_error&) {
+      expected(c10::demangle(typeid(T).name()), source);
+    }
+  }
+  static py::object cast(const T& value) { return py::cast(value); }
+};
+
+}  // namespace tbg

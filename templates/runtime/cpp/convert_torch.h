@@ -1,0 +1,106 @@
+// Conversions for libtorch's value types.
+#pragma once
+
+#include <torch/enum.h>
+#include <torch/expanding_array.h>
+#include <torch/nn/utils/rnn.h>
+#include <torch/ordered_dict.h>
+
+#include "convert.h"
+
+namespace torch::enumtype {
+// Found by argument-dependent lookup, which tells the tags from other empty structs.
+std::true_type tbg_is_tag(const void*);
+}  // namespace torch::enumtype
+
+namespace tbg {
+
+#define TBG_DECLARE_CONVERSION(Type)           \
+  template <>                                  \
+  struct Convert<Type> {                       \
+    static Type load(py::handle source);       \
+    static py::object cast(const Type& value); \
+  }
+
+TBG_DECLARE_CONVERSION(c10::Scalar);
+TBG_DECLARE_CONVERSION(c10::ScalarType);
+TBG_DECLARE_CONVERSION(c10::Device);
+TBG_DECLARE_CONVERSION(c10::DeviceType);
+TBG_DECLARE_CONVERSION(c10::TensorOptions);
+TBG_DECLARE_CONVERSION(at::Generator);
+TBG_DECLARE_CONVERSION(torch::nn::utils::rnn::PackedSequence);
+
+#undef TBG_DECLARE_CONVERSION
+
+template <>
+struct Convert<at::Tensor> {
+  static at::Tensor load(py::handle source);
+  static py::object cast(at::Tensor value);
+  static void visit(at::Tensor& slot, Visitor& visitor) { visitor.tensor(slot); }
+};
+
+template <class T>
+struct Convert<c10::ArrayRef<T>> : ConvertItems<std::vector<T>, T> {};
+
+template <class Array, size_t D, class T>
+struct ConvertExpanding {
+  static Array load(py::handle source) {
+    std::array<T, D> values;
+    if (is_sequence(source)) {
+      py::tuple items = load_items(source, D);
+      for (size_t i = 0; i < D; ++i) values[i] = Convert<T>::load(PyTuple_GET_ITEM(items.ptr(), i));
+    } else {
+      values.fill(Convert<T>::load(source));
+    }
+    return Array(values);
+  }
+  static py::object cast(const Array& array) {
+    return ConvertItems<std::vector<T>, T, py::tuple>::cast(*array);
+  }
+};
+
+template <size_t D, class T>
+struct Convert<torch::ExpandingArray<D, T>>
+    : ConvertExpanding<torch::ExpandingArray<D, T>, D, T> {};
+
+template <size_t D, class T>
+struct Convert<torch::ExpandingArrayWithOptionalElem<D, T>>
+    : ConvertExpanding<torch::ExpandingArrayWithOptionalElem<D, T>, D, std::optional<T>> {};
+
+template <class V>
+struct Convert<torch::OrderedDict<std::string, V>> {
+  using Dict = torch::OrderedDict<std::string, V>;
+
+  static Dict load(py::handle source) {
+    Dict dict;
+    for (py::handle pair : load_pairs(source)) {
+      auto [key, value] = Convert<std::pair<std::string, V>>::load(pair);
+      dict.insert(std::move(key), std::move(value));
+    }
+    return dict;
+  }
+  static py::object cast(const Dict& items) {
+    py::dict dict;
+    for (const auto& item : items) dict[cast_string(item.key())] = tbg::cast(item.value());
+    return std::move(dict);
+  }
+  static void visit(Dict& items, Visitor& visitor) {
+    for (auto& item : items) visit_slots(item.value(), visitor);
+  }
+};
+
+/// The string for a tag such as torch::kMean, or the dotted name of an enum.
+const char* python_name(const std::type_info& type);
+void load_tag(py::handle source, const std::type_info& tag);
+
+template <class T>
+struct Convert<T, std::enable_if_t<std::is_empty_v<T> &&
+                                   decltype(tbg_is_tag(static_cast<T*>(nullptr)))::value>> {
+  static T load(py::handle source) {
+    load_tag(source, typeid(T));
+    return T();
+  }
+  static py::object cast(const T&) { return cast_string(python_name(typeid(T))); }
+};
+
+}  // namespace tbg
