@@ -1,0 +1,139 @@
+"""Joins the Java classes that JavaCPP makes of each C++ entity into one spec."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from torchbindgen.errors import UserError
+from torchbindgen.model.cpp_type import CppType
+from torchbindgen.model.spec import Class, Enum, Enumerator, Function, Spec
+from torchbindgen.readers.javadoc.catalog import Catalog
+from torchbindgen.readers.javadoc.identifiers import is_identifier, is_qualified_name
+from torchbindgen.readers.javadoc.java import JavaType
+from torchbindgen.readers.javadoc.mapping import Mapping
+from torchbindgen.readers.javadoc.members import JAVADOC, free_functions, with_members
+from torchbindgen.readers.javadoc.page import Page, is_javacpp
+
+_HOLDER = "ModuleHolder"
+_SCAFFOLDING = {"torch::nn::Cloneable", f"torch::nn::{_HOLDER}"}
+_BASE_PAGE = re.compile(r"(\w+Impl)(?:Base)+")
+
+_InScope = Callable[[CppType], bool]
+
+
+def documented_specs(catalog: Catalog, in_scope: _InScope) -> list[Spec]:
+    for page, fault in catalog.faults.items():
+        outermost = catalog.spellings[page].partition("<")[0].strip()
+        if in_scope(CppType(outermost)):
+            raise UserError(
+                f"cannot read the C++ name of {page.name}: {fault}", page.file, page.line
+            )
+    holders = {page: held for page in catalog.types if (held := _held_module(page, catalog))}
+    specs: dict[CppType, Spec] = {}
+    for page, cpp in catalog.types.items():
+        if page not in holders and cpp not in specs and _is_wanted(cpp, in_scope):
+            specs[cpp] = _type_spec(page, catalog)
+    # In name order the nearest base comes first: `ImplBase` before `ImplBaseBase`.
+    for spec in list(specs.values()):
+        if (concrete := _implied_class(spec)) and in_scope(concrete.cpp):
+            specs.setdefault(concrete.cpp, concrete)
+    for page, held in holders.items():
+        if in_scope(held):
+            module = specs.get(held) or Class(name=held.short_name, cpp=held, sources=JAVADOC)
+            if isinstance(module, Class):
+                specs[held] = _with_holder(module, page, catalog)
+    for function in _functions(catalog, in_scope):
+        specs.setdefault(function.cpp, function)
+    return list(specs.values())
+
+
+def _is_wanted(cpp: CppType, in_scope: _InScope) -> bool:
+    return not str(cpp).startswith("std::") and cpp.name not in _SCAFFOLDING and in_scope(cpp)
+
+
+def _type_spec(page: Page, catalog: Catalog) -> Class | Enum:
+    cpp, name = catalog.types[page], page.declaration.simple_name
+    if not is_identifier(name) or not is_qualified_name(cpp.name):
+        raise UserError(f"{name} ({cpp}) is not the name of a C++ class", page.file, page.line)
+    if page.declaration.kind == "enum":
+        return Enum(name=name, cpp=cpp, page=page.name, values=_enumerators(page), sources=JAVADOC)
+    spec = Class(
+        name=name,
+        cpp=cpp,
+        page=page.name,
+        bases=tuple(
+            catalog.types[base] for base in catalog.ancestors(page) if base in catalog.types
+        ),
+        base_only=bool(cpp.args and _BASE_PAGE.fullmatch(name)),
+        sources=JAVADOC,
+    )
+    return with_members(spec, Mapping(catalog, page))
+
+
+def _enumerators(page: Page) -> tuple[Enumerator, ...]:
+    """The pages show no values, so positions stand in until the headers are read."""
+    names = [
+        each.value("Name") or each.name
+        for each in page.members()
+        if each.parameters is None and each.type.simple_name == page.declaration.simple_name
+    ]
+    return tuple(
+        Enumerator(name=name, value=position)
+        for position, name in enumerate(filter(is_identifier, names))
+    )
+
+
+def _implied_class(base: Spec) -> Class | None:
+    """The concrete class that a base takes as its template argument."""
+    if not isinstance(base, Class) or not base.base_only:
+        return None
+    name = re.sub("(Base)+$", "", base.name)
+    for argument in base.cpp.args:
+        if argument.short_name == name:
+            return Class(name=name, cpp=argument, bases=(base.cpp, *base.bases), sources=JAVADOC)
+    return None
+
+
+def _held_module(page: Page, catalog: Catalog) -> CppType | None:
+    """The module that the page is the holder of, if it is one."""
+    extends = page.declaration.extends
+    if base := catalog.find(extends, page):
+        cpp = catalog.types.get(base)
+        return cpp.args[0] if cpp and cpp.short_name == _HOLDER and cpp.args else None
+    if extends is None or not extends.name.endswith(f"Impl{_HOLDER}"):
+        return None
+    module = catalog.find(JavaType(extends.name.removesuffix(_HOLDER)), page)
+    holder = catalog.types[page]
+    # TORCH_MODULE(Name) holds NameImpl.
+    return (module and catalog.types.get(module)) or CppType(f"{holder.name}Impl")
+
+
+def _with_holder(module: Class, page: Page, catalog: Catalog) -> Class:
+    holder = _type_spec(page, catalog)
+    methods = holder.methods if isinstance(holder, Class) else ()
+    statics = (replace(method, on_holder=True) for method in methods if method.static)
+    return replace(module, holder=holder.cpp, methods=(*module.methods, *statics))
+
+
+def _functions(catalog: Catalog, in_scope: _InScope) -> Iterator[Function]:
+    for page in catalog.pages:
+        if page in catalog.spellings or not _is_global_class(page):
+            continue
+        for name, overloads in free_functions(Mapping(catalog, page)).items():
+            cpp = CppType(name)
+            if _is_wanted(cpp, in_scope):
+                yield Function(
+                    name=cpp.short_name,
+                    cpp=cpp,
+                    page=page.name,
+                    overloads=overloads,
+                    sources=JAVADOC,
+                )
+
+
+def _is_global_class(page: Page) -> bool:
+    declaration = page.declaration
+    if declaration.kind != "class" or "abstract" in declaration.modifiers:
+        return False
+    extends = declaration.extends.simple_name if declaration.extends else "Object"
+    return extends == page.name or (extends != "FunctionPointer" and is_javacpp(page))

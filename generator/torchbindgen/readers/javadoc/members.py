@@ -1,0 +1,168 @@
+"""Sorts the members of a Java class into C++ constructors, options, fields and methods."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from torchbindgen.model.cpp_type import RVALUE_REFERENCE, CppType
+from torchbindgen.model.spec import Class, Field, Option, Parameter, Routine, Source
+from torchbindgen.readers.javadoc.identifiers import is_identifier, is_qualified_name
+from torchbindgen.readers.javadoc.java import Member
+from torchbindgen.readers.javadoc.mapping import Mapping
+from torchbindgen.readers.javadoc.overloads import Overload, fold
+
+JAVADOC: tuple[Source, ...] = ("javadoc",)
+
+_JAVA_METHODS = {"getPointer", "shiftLeft", "toString", "hashCode", "equals", "deallocate"}
+_UNNAMED = re.compile(r"arg\d+")
+
+
+def with_members(spec: Class, mapping: Mapping) -> Class:
+    members = [each for each in mapping.page.members() if each.parameters is not None]
+    # A @Namespace on a method takes it out of the class: it is a friend or a helper.
+    methods = [each for each in _cpp_methods(members) if not each.has("Namespace")]
+    methods = [each for each in methods if is_identifier(_cpp_name(each))]
+    getters, methods = _split_variables(methods)
+    options = _option_getters(methods, spec.name)
+    return replace(
+        spec,
+        constructors=_constructors(members, spec.cpp, mapping),
+        options=tuple(
+            Option(name=_cpp_name(each), type=_stored_type(each, mapping), sources=JAVADOC)
+            for each in options
+        ),
+        fields=tuple(_field(each, mapping) for each in getters),
+        methods=fold(
+            _overload(each, mapping) for each in methods if each.parameters or each not in options
+        ),
+    )
+
+
+def free_functions(mapping: Mapping) -> dict[str, tuple[Routine, ...]]:
+    """The overloads in a preset's global class, by qualified C++ name."""
+    members = [each for each in mapping.page.members() if each.parameters is not None]
+    _, methods = _split_variables(_cpp_methods(members))
+    grouped = defaultdict(list)
+    for method in methods:
+        owner = method if method.has("Namespace") else mapping.page.declaration
+        name = f"{owner.value('Namespace')}::{_cpp_name(method)}".removeprefix("::")
+        if "static" in method.modifiers and is_qualified_name(name):
+            overload = _overload(method, mapping)
+            routine = replace(overload.routine, name=name.rpartition("::")[2], static=False)
+            grouped[name].append(replace(overload, routine=routine))
+    return {name: fold(overloads) for name, overloads in grouped.items()}
+
+
+def _cpp_name(member: Member) -> str:
+    return "".join(member.values("Name")) or member.name
+
+
+def _cpp_methods(members: list[Member]) -> list[Member]:
+    return [each for each in members if not each.is_constructor and not _is_plumbing(each)]
+
+
+def _is_plumbing(method: Member) -> bool:
+    if method.annotations:
+        return False
+    is_cast = re.match("as[A-Z]", method.name) and method.type.simple_name.startswith(
+        method.name[2:]
+    )
+    is_position = method.name == "position" and _sole_parameter(method) == ("long", "position")
+    return bool(is_cast) or is_position or method.name in _JAVA_METHODS
+
+
+def _sole_parameter(member: Member) -> tuple[str, str] | None:
+    """Its Java type and name, if it has no annotation: JavaCPP's own routines have none."""
+    match member.parameters:
+        case [only] if not only.annotations:
+            return only.type.simple_name, only.name
+    return None
+
+
+def _split_variables(methods: list[Member]) -> tuple[list[Member], list[Member]]:
+    """The getters of C++ variables, and the methods that are no accessors of them."""
+    variables = {
+        each.name
+        for each in methods
+        if each.has("MemberGetter", "MemberSetter")
+        or (each.parameters and each.parameters[-1].name == "setter")
+    }
+    getters = {
+        each.name: each for each in methods if each.name in variables and not each.parameters
+    }
+    return list(getters.values()), [each for each in methods if each.name not in getters]
+
+
+def _option_getters(methods: list[Member], class_name: str) -> list[Member]:
+    """JavaCPP keeps one of TORCH_ARG's three accessors: `T& name() noexcept`."""
+    getters = [
+        each
+        for each in methods
+        if not each.parameters
+        and "static" not in each.modifiers
+        and each.type.name != "void"
+        and (not each.detailed or (each.has("ByRef") and each.has("NoException")))
+    ]
+    if "Options" in class_name:
+        return getters
+    only_getters = len(getters) == len(methods)
+    return getters if only_getters and all(_returns_mutable(each) for each in getters) else []
+
+
+def _returns_mutable(getter: Member) -> bool:
+    return getter.detailed and not getter.has("Const")
+
+
+def _stored_type(getter: Member, mapping: Mapping) -> CppType:
+    return mapping.cpp_type(getter, getter.detailed).decayed
+
+
+def _field(getter: Member, mapping: Mapping) -> Field:
+    return Field(
+        name=_cpp_name(getter),
+        type=_stored_type(getter, mapping),
+        static="static" in getter.modifiers,
+        sources=JAVADOC,
+    )
+
+
+def _constructors(members: list[Member], cpp: CppType, mapping: Mapping) -> tuple[Routine, ...]:
+    constructors = [each for each in members if each.is_constructor]
+    # JavaCPP adds the array allocator only beside a constructor that has no parameters in C++.
+    has_allocator = any(_sole_parameter(each) == ("long", "size") for each in constructors)
+    overloads = []
+    for constructor in constructors:
+        sole = _sole_parameter(constructor)
+        is_downcast = sole is not None and sole[1] == "pointer"
+        if sole in (("Pointer", "p"), ("long", "size")) or is_downcast:
+            continue
+        overload = _overload(constructor, mapping)
+        if [each.type.decayed for each in overload.routine.parameters] != [cpp]:  # copy or move
+            overload.declared = has_allocator and not constructor.parameters
+            overloads.append(overload)
+    return fold(overloads)
+
+
+def _overload(member: Member, mapping: Mapping) -> Overload:
+    parameters = tuple(
+        Parameter(
+            name=each.name if is_identifier(each.name) and not _UNNAMED.match(each.name) else "",
+            type=mapping.cpp_type(each, member.detailed),
+        )
+        for each in member.parameters or ()
+    )
+    if member.is_constructor:
+        return Overload(Routine(parameters=parameters, sources=JAVADOC), member)
+    returns = mapping.cpp_type(member, member.detailed)
+    routine = Routine(
+        name=_cpp_name(member),
+        parameters=parameters,
+        # JavaCPP casts a result that it moves from to `T&&`, although C++ returns a `T`.
+        returns=returns.decayed if returns.name == RVALUE_REFERENCE else returns,
+        const=member.values("Const")[2:] == ("true",),
+        static="static" in member.modifiers,
+        virtual=member.has("Virtual"),
+        pure=member.value("Virtual") == "true",
+        sources=JAVADOC,
+    )
+    return Overload(routine, member)
