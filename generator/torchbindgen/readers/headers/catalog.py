@@ -27,6 +27,7 @@ class Catalog:
     def __init__(self, unit: TranslationUnit, files: Files, namespaces: Iterable[str]) -> None:
         self._files = files
         self._namespaces = tuple(f"{name.strip(':')}::" for name in namespaces)
+        self._roots = {name.partition("::")[0] for name in (MODULE.name, *self._namespaces)}
         self.types: list[Cursor] = []  # the classes and enums asked for
         self.templates: list[Cursor] = []  # the user's class templates
         self.functions: dict[str, list[Cursor]] = defaultdict(list)  # asked for, by name
@@ -42,6 +43,8 @@ class Catalog:
     def _scan(self, scope: Cursor, prefix: str) -> None:
         asked = self.is_asked_for(prefix)
         for cursor in scope.get_children():
+            if not prefix and self._is_foreign(cursor):
+                continue
             origin = self._files.origin(cursor)
             if kind(cursor) in _SCOPES:
                 inner = prefix if cursors.is_transparent(cursor) else f"{prefix}{cursor.spelling}::"
@@ -50,6 +53,12 @@ class Catalog:
                     self._scan(cursor, inner)
             elif asked or origin != Origin.SYSTEM:
                 self._add(cursor, origin, wanted=asked or origin == Origin.LISTED)
+
+    def _is_foreign(self, cursor: Cursor) -> bool:
+        """A quick test that dismisses most of the thousands of top-level declarations."""
+        if not cursor.location.is_in_system_header:
+            return False
+        return kind(cursor) != CursorKind.NAMESPACE or cursor.spelling not in self._roots
 
     def _add(self, cursor: Cursor, origin: Origin, wanted: bool) -> None:
         form = kind(cursor)

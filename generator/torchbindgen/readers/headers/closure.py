@@ -48,6 +48,7 @@ class Closure:
         self._catalog = catalog
         self._reader = MemberReader(files, catalog.redeclarations)
         self._seen: set[CppType] = set()
+        self._searched: set[str] = set()
         self._queue: deque[Cursor] = deque()
         self.records: dict[CppType, Record] = {}
         self.enums: list[Enum] = []
@@ -75,12 +76,13 @@ class Closure:
             name = "" if cursors.is_constructor(cursor) else cursor.spelling
             key: object = cursor.get_usr()
             if kind(cursor) != CursorKind.FUNCTION_TEMPLATE:
-                types = tuple(argument.spelling for argument in signature.argument_types())
+                types = tuple(argument.spelling for argument in cursors.argument_types(signature))
                 key = name, types, cursor.is_const_method(), signature.get_ref_qualifier().value
             if key not in found:
                 routine = found[key] = None if _is_deleted(cursor) else self._reader.routine(cursor)
                 if routine and not routine.unsupported:
-                    self._want_all_in(signature)
+                    for part in (signature.get_result(), *cursors.argument_types(signature)):
+                        self._want_all_in(part)
         return tuple(filter(None, found.values()))
 
     def complete(self) -> None:
@@ -109,8 +111,11 @@ class Closure:
         return waiting
 
     def _want_all_in(self, clang_type: Type) -> None:
-        for declaration in declarations_in(clang_type):
-            self.want(declaration)
+        spelling = clang_type.get_canonical().spelling
+        if spelling not in self._searched:
+            self._searched.add(spelling)
+            for declaration in declarations_in(clang_type):
+                self.want(declaration)
 
     def _is_visible(self, cursor: Cursor) -> bool:
         listed = self._files.origin(cursors.as_written(cursor)) == Origin.LISTED

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from clang import cindex
-from clang.cindex import AccessSpecifier, Cursor, CursorKind
+from clang.cindex import AccessSpecifier, Cursor, CursorKind, Type
 
 from torchbindgen.model.spec import Access
 
@@ -103,6 +103,13 @@ def overloads(cursor: Cursor) -> list[Cursor]:
         return []
     count = library.clang_getNumOverloadedDecls(names)
     return [library.clang_getOverloadedDecl(names, index) for index in range(count)]
+
+
+def argument_types(signature: Type) -> list[Type]:
+    """The binding's own method defines a class on every call, which is slow."""
+    library = _library()
+    count = library.clang_getNumArgTypes(signature)
+    return [library.clang_getArgType(signature, index) for index in range(count)]
 
 
 def is_constructor(cursor: Cursor) -> bool:

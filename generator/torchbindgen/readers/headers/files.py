@@ -42,9 +42,10 @@ class Files:
         self._lines: dict[Path, list[str]] = {}
 
     def place(self, location: SourceLocation) -> tuple[Path, Origin]:
-        if location.file is None:
+        file = location.file
+        if file is None:
             return Path(), Origin.SYSTEM
-        name = location.file.name
+        name = file.name
         if name not in self._places:
             path = Path(name).resolve()
             if path in self._listed:

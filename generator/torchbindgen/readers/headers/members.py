@@ -29,7 +29,8 @@ class MemberReader:
         is_template = kind(cursor) == CursorKind.FUNCTION_TEMPLATE
         is_constructor = cursors.is_constructor(cursor)
         read_type = _unless_dependent if is_template else spell
-        types = cursor.type.get_canonical().argument_types()
+        signature = cursor.type.get_canonical()
+        types = cursors.argument_types(signature)
         declared = [_parameters(declaration) for declaration in (written, *later)]
         if len(declared[0]) != len(types):  # a parameter pack was expanded
             declared = [_parameters(cursor)]
@@ -40,7 +41,7 @@ class MemberReader:
         return Routine(
             name="" if is_constructor else cursor.spelling,
             parameters=parameters,
-            returns=VOID if is_constructor else read_type(cursor.type.get_canonical().get_result()),
+            returns=VOID if is_constructor else read_type(signature.get_result()),
             const=cursor.is_const_method(),
             static=cursor.is_static_method(),
             virtual=cursor.is_virtual_method(),

@@ -8,7 +8,13 @@ from clang.cindex import Cursor, Type, TypeKind
 
 from torchbindgen.model.cpp_type import UNKNOWN, CppType, TypeSyntaxError, parse_type
 from torchbindgen.model.spelling import respell
-from torchbindgen.readers.headers.cursors import TAGS, enclosing, is_transparent, kind
+from torchbindgen.readers.headers.cursors import (
+    TAGS,
+    argument_types,
+    enclosing,
+    is_transparent,
+    kind,
+)
 
 MODULE = CppType("torch::nn::Module")
 CLONEABLE = "torch::nn::Cloneable"
@@ -58,7 +64,7 @@ def declarations_in(clang_type: Type) -> Iterator[Cursor]:
     elif form == TypeKind.CONSTANTARRAY:
         parts = [canonical.element_type]
     elif form == TypeKind.FUNCTIONPROTO:
-        parts = [canonical.get_result(), *canonical.argument_types()]
+        parts = [canonical.get_result(), *argument_types(canonical)]
     elif form in (TypeKind.RECORD, TypeKind.ENUM):
         yield canonical.get_declaration()
         count = canonical.get_num_template_arguments()
