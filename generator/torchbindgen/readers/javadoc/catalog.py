@@ -8,18 +8,14 @@ from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import MAX_NESTING, CppType, TypeSyntaxError, parse_type
 from torchbindgen.model.spelling import respell
 from torchbindgen.readers.javadoc.java import JavaType
-from torchbindgen.readers.javadoc.page import Page, is_javacpp
+from torchbindgen.readers.javadoc.page import Page, has_pointer_constructor, is_javacpp
 
 _NOT_DOCUMENTED_HERE = ("java.", "org.bytedeco.javacpp.")
 
 
 class Catalog:
     def __init__(self, pages: Sequence[Page]) -> None:
-        # A Java name can recur in another package, for another C++ class.
-        latest = {
-            (page.name, page.declaration.value("Namespace"), _bare_name(page)): page
-            for page in pages
-        }
+        latest = {_identity(page): page for page in pages}
         self.pages = [latest[key] for key in sorted(latest)]
         self._by_name: dict[str, list[Page]] = defaultdict(list)
         for page in self.pages:
@@ -55,6 +51,9 @@ class Catalog:
             extends = current.declaration.extends
             # A global class extends the preset of the same name, in another package.
             if extends is None or extends.simple_name == current.name:
+                return
+            # Javadoc prints java.lang.Object just as it prints a C++ class of that name.
+            if extends.name == "Object" and not has_pointer_constructor(current):
                 return
             if not (base := self.find(extends, current)):
                 return
@@ -103,6 +102,10 @@ class Catalog:
         return "::".join(filter(None, reversed(parts)))
 
 
-def _bare_name(page: Page) -> str:
-    """Its @Name without what releases spell differently: namespaces and template arguments."""
-    return page.declaration.value("Name").partition("<")[0].rpartition("::")[2]
+def _identity(page: Page) -> tuple[str, str, str, bool]:
+    """A Java name can recur in another package: for another C++ class, or for the preset."""
+    declaration = page.declaration
+    # Releases spell the namespaces and template arguments of a @Name differently.
+    cpp_name = declaration.value("Name").partition("<")[0].rpartition("::")[2]
+    is_global = declaration.extends is not None and declaration.extends.simple_name == page.name
+    return page.name, declaration.value("Namespace"), cpp_name, is_global

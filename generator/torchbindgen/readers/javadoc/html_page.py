@@ -48,7 +48,7 @@ def read_html(document: Document) -> list[Page]:
 def _parse(document: Document) -> _Element | None:
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
     root = etree.fromstring(document.text.encode() or b" ", parser)
-    for error in parser.error_log:  # type: ignore[attr-defined]
+    for error in parser.error_log:
         if "depth" in error.message:
             raise UserError("the HTML nests deeper than the limit", document.file, error.line)
     return root

@@ -127,18 +127,14 @@ def _field(getter: Member, mapping: Mapping) -> Field:
 
 
 def _constructors(members: list[Member], cpp: CppType, mapping: Mapping) -> tuple[Routine, ...]:
-    constructors = [each for each in members if each.is_constructor]
-    # JavaCPP adds the array allocator only beside a constructor that has no parameters in C++.
-    has_allocator = any(_sole_parameter(each) == ("long", "size") for each in constructors)
     overloads = []
-    for constructor in constructors:
+    for constructor in (each for each in members if each.is_constructor):
         sole = _sole_parameter(constructor)
         is_downcast = sole is not None and sole[1] == "pointer"
         if sole in (("Pointer", "p"), ("long", "size")) or is_downcast:
             continue
         overload = _overload(constructor, mapping)
         if [each.type.decayed for each in overload.routine.parameters] != [cpp]:  # copy or move
-            overload.declared = has_allocator and not constructor.parameters
             overloads.append(overload)
     return fold(overloads)
 

@@ -18,8 +18,6 @@ _Key = tuple[object, ...]
 class Overload:
     routine: Routine
     java: Member
-    # JavaCPP says outright that it is in C++, so it is no shorter form of another.
-    declared: bool = False
     required: int | None = None  # the length of the shortest form folded into it
 
     @property
@@ -32,14 +30,19 @@ def fold(overloads: Iterable[Overload]) -> tuple[Routine, ...]:
     distinct: dict[_Key, Overload] = {}
     for overload in overloads:
         distinct.setdefault(_key(overload), overload)
+    positions = {overload: position for position, overload in enumerate(distinct.values())}
     longer_forms: dict[_Key, list[Overload]] = defaultdict(list)
     folded = set()
     for key in sorted(distinct, key=len, reverse=True):
         overload = distinct[key]
-        count = len(overload.variables)
-        whole = None if overload.declared else _best(longer_forms[key], overload)
-        if whole:
-            whole.required = count
+        # JavaCPP writes a shorter form after the whole one. Only the details keep that order.
+        candidates = [
+            each
+            for each in longer_forms[key]
+            if positions[each] < positions[overload] or not each.java.detailed
+        ]
+        if whole := _best(candidates, overload):
+            whole.required = len(overload.variables)
             folded.add(overload)
             continue
         for dropped, variable in enumerate(reversed(overload.variables), start=1):

@@ -10,9 +10,8 @@ from torchbindgen.readers.javadoc.java import Declaration, Member
 from torchbindgen.readers.javadoc.signature import SignatureError, parse_member
 
 _Parsed = TypeVar("_Parsed")
-_JAVACPP_MARK = re.compile(
-    r"@(?:[\w.]+\.)?(?:By(?:Val|Ref)|Cast|Namespace|StdString)\b|\((?:[\w.]+\.)?Pointer\s+p\)"
-)
+_ANNOTATION = re.compile(r"@(?:[\w.]+\.)?(?:By(?:Val|Ref)|Cast|Namespace|StdString)\b")
+_POINTER_CAST = re.compile(r"\((?:[\w.]+\.)?Pointer\s+p\)")
 
 
 class Signature(NamedTuple):
@@ -60,5 +59,11 @@ def is_javacpp(page: Page) -> bool:
     return (
         page.declaration.has("Name", "Namespace", "Opaque", "NoOffset")
         or (extends is not None and extends.name in ("Pointer", "org.bytedeco.javacpp.Pointer"))
-        or any(_JAVACPP_MARK.search(each.text) for each in page.details + page.summaries)
+        or has_pointer_constructor(page)
+        or any(_ANNOTATION.search(each.text) for each in page.details)
     )
+
+
+def has_pointer_constructor(page: Page) -> bool:
+    """JavaCPP gives one to each class that stands for a C++ class."""
+    return any(_POINTER_CAST.search(each.text) for each in page.details + page.summaries)

@@ -1,0 +1,96 @@
+"""The corners of JavaCPP's mapping, a few signatures each."""
+
+import pytest
+
+from javadoc.javadoc_inputs import outline, read, write_class
+
+HEAD = '@Namespace("demo") public class A extends Pointer'
+
+
+def members(folder, *signatures):
+    return outline(read(write_class(folder, "A", HEAD, *signatures)))["A"]
+
+
+@pytest.mark.parametrize(
+    ("java", "cpp"),
+    [
+        ("long", "int64_t"),
+        ("double[]", "double*"),
+        ("String", "const char*"),
+        ("A", "demo::A*"),
+        ("@Const @ByRef A", "const demo::A&"),
+        ("@ByPtrRef A", "demo::A*&"),
+        ("@UniquePtr A", "std::unique_ptr<demo::A>"),
+        ('@Cast("size_t") long', "size_t"),
+        ('@ByVal @Cast("torch::Array<3*2>*") LongOptional', "torch::Array<6>"),
+        ('@Cast({"", "std::vector<demo::A>"}) @StdMove AVector', "std::vector<demo::A>"),
+        ("@org.bytedeco.javacpp.annotation.StdString java.lang.String", "std::string"),
+        ("@ByVal Undocumented", "?"),
+        ('@ByVal @Cast("demo::A::alias_t*") Pointer', "?"),
+        ('@Cast("void (*)(int)") Pointer', "?"),
+    ],
+)
+def test_a_type(java, cpp, tmp_path):
+    assert members(tmp_path, f"public void f({java} x)") == [f"void f({cpp} x)"]
+
+
+def test_a_shorter_overload_is_a_default_only_after_the_longer(tmp_path):
+    short, long = "public A()", "public A(boolean inplace)"
+    assert members(tmp_path, long, short, "public A(long size)") == ["A(bool inplace = ?)"]
+    assert members(tmp_path, short, long) == ["A()", "A(bool inplace)"]
+
+
+def test_the_default_goes_to_the_overload_with_a_null_value(tmp_path):
+    options = 'public A(@ByVal(nullValue="demo::B{}") @Cast("demo::B*") B b)'
+    assert members(tmp_path, "public A(double p)", options, "public A()") == [
+        "A(double p)",
+        "A(demo::B b = demo::B{})",
+    ]
+
+
+def test_java_plumbing_is_dropped(tmp_path):
+    assert not members(
+        tmp_path,
+        "public A(Pointer p)",
+        "public A(Module pointer)",
+        "public A(@Const @ByRef A other)",
+        "public A position(long position)",
+        "public LinearImpl asLinear()",
+        '@Namespace @Name("static_cast<demo::B*>") public static B asB(A a)',
+        '@Name("operator <<") @ByRef public Pointer shiftLeft(@ByRef Pointer stream)',
+        "protected void allocate()",
+    )
+
+
+def test_a_cpp_class_named_object_is_not_the_base_of_java_classes(tmp_path):
+    write_class(tmp_path, "Object", '@Namespace("jit") public class Object extends Pointer')
+    write_class(tmp_path, "presets/demo", "public class demo extends Object")
+    write_class(tmp_path, "A", HEAD, 'public void f(@ByVal @Cast("demo::Size*") Pointer size)')
+    heir = '@Namespace("demo") public class B extends Object'
+    write_class(tmp_path, "B", heir, "public B(Pointer p)")
+    a, b = read(tmp_path)
+    assert outline([a]) == {"A": ["void f(demo::Size size)"]}
+    assert list(map(str, b.bases)) == ["jit::Object"]
+
+
+def test_functions_follow_the_scope_and_outlive_the_preset_of_their_name(tmp_path):
+    functions = write_class(
+        tmp_path,
+        "global/torch",
+        "public class torch extends torch",
+        *(
+            f'@Namespace("torch::nn::{namespace}") public static double {name}(double x)'
+            for namespace, name in [("functional", "relu"), ("init", "gain"), ("utils", "clip")]
+        ),
+    )
+    preset = write_class(
+        tmp_path,
+        "presets/torch",
+        "public class torch extends Object",
+        '@Namespace("std") @MemberGetter @ByRef public static Pointer cin()',
+    )
+    found = read(functions, preset, scope=lambda cpp: cpp.namespace != "torch::nn::utils")
+    assert [str(each.cpp) for each in found] == [
+        "torch::nn::functional::relu",
+        "torch::nn::init::gain",
+    ]
