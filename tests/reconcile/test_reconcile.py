@@ -178,3 +178,22 @@ def test_what_another_torch_still_has_comes_back():
     assert (len(stored["A"].drift), stored["B"].vanished) == (1, True)
     a, b = fit(list(stored.values()), older, "1.0")
     assert (a.drift, a.options, b.vanished) == ((), older[0].options, False)
+
+
+def test_an_instantiation_that_no_header_names_has_not_vanished():
+    pages = [documented(cls(name)) for name in ("T<1>", "T<2>", "T<Gone>", "U<1>")]
+    specs = reconcile(pages, [cls("T<2>")], "2.13.0", lambda spec: False)
+    assert [(str(each.cpp), each.vanished, each.unsupported) for each in specs] == [
+        ("T<1>", False, "template"),
+        ("T<2>", False, None),
+        ("T<Gone>", True, None),
+        ("U<1>", True, None),
+    ]
+    assert fit(specs, [cls("T<2>")], "2.13.0") == specs
+
+
+def test_text_does_not_pass_for_an_integer():
+    page = documented(cls("A", methods=[method("void f", "const char* name")]))
+    header = cls("A", methods=[method("void f", "int64_t index")])
+    [spec] = reconcile([page], [header], "2.13.0", lambda spec: False)
+    assert [drift.change for drift in spec.drift] == ["changed"]

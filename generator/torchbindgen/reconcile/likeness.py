@@ -17,6 +17,7 @@ _INTEGERS = frozenset(
     | {"size_t", "long long", "unsigned long long"}
 )
 _NEVER_TYPEDEFS = _INTEGERS | {"void", "bool", "float", "double", "at::Tensor"}
+_C_STRING = CppType(POINTER, (CppType("char", const=True),))
 _ACCESSED = frozenset({"options", "fields", "methods"})
 
 
@@ -31,6 +32,16 @@ def counterpart(spec: Spec, catalog: Catalog) -> Spec | None:
         if other.cpp.name == spec.cpp.name and types_agree(spec.cpp, other.cpp, catalog)
     ]
     return candidates[0] if len(candidates) == 1 else None
+
+
+def is_unused_instantiation(spec: Spec, catalog: Catalog) -> bool:
+    """Whether a spec with no counterpart is one that JavaCPP made of a template that lives on."""
+    if not (spec.cpp.args and is_rough(spec.sources)):
+        return False
+    siblings = (other for other in catalog.specs.values() if other.cpp.name == spec.cpp.name)
+    return any(not is_rough(other.sources) for other in siblings) and all(
+        node.name.isdigit() or node.name in catalog.type_names for node in spec.cpp.walk()
+    )
 
 
 def types_agree(
@@ -62,6 +73,8 @@ def types_agree(
 @lru_cache(maxsize=8192)
 def _blurred(cpp: CppType, rough: bool) -> CppType:
     cpp = cpp.decayed
+    if rough and cpp == _C_STRING:  # text, which must not pass for a pointer to an integer
+        return CppType("std::string")
     if rough and cpp.name == POINTER:  # Java holds values, references and pointers alike
         return _blurred(cpp.args[0], rough)
     name = "int" if cpp.name in _INTEGERS else cpp.name

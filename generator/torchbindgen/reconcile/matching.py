@@ -1,10 +1,11 @@
 """Pairs the members that one source gives a class with those that another gives it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+from torchbindgen.model.spec import Routine
 from torchbindgen.reconcile.catalog import Catalog
 from torchbindgen.reconcile.likeness import likeness
 from torchbindgen.reconcile.members import Member
@@ -27,7 +28,9 @@ def match_members(old: Iterable[Member], new: Iterable[Member], catalog: Catalog
         for member in members:
             overloads[member.key][side].append(member)
     matching = Matching()
-    for before, after in overloads.values():
+    for olds, news in overloads.values():
+        before = [form for member in olds for form in _unfolded(member, news, catalog)]
+        after = [form for member in news for form in _unfolded(member, olds, catalog)]
         same = _same(before, after, catalog)
         paired = {member for pair in same for member in pair}
         lost = [member for member in before if member not in paired]
@@ -39,6 +42,30 @@ def match_members(old: Iterable[Member], new: Iterable[Member], catalog: Catalog
         matching.removed += (member for member in lost if member not in paired)
         matching.added += (member for member in gained if member not in paired)
     return matching
+
+
+def _unfolded(member: Member, others: list[Member], catalog: Catalog) -> Iterator[Member]:
+    """Java shows `f(a, b); f(a);` as it shows `f(a, b = ?)`, so the other side decides."""
+
+    def is_declared(form: Member) -> bool:
+        count = len(form.parameters)
+        return any(
+            not other.rough and len(other.parameters) == count and likeness(form, other, catalog)
+            for other in others
+        )
+
+    for count, parameter in enumerate(member.parameters if member.rough else ()):
+        if parameter.default == "?" and isinstance(routine := member.item, Routine):
+            shorter = replace(member, item=replace(routine, parameters=member.parameters[:count]))
+            if is_declared(shorter) and is_declared(member):
+                yield shorter
+                required = (
+                    replace(each, default=None) if each.default == "?" else each
+                    for each in member.parameters
+                )
+                yield replace(member, item=replace(routine, parameters=tuple(required)))
+                return
+    yield member
 
 
 def _same(old: list[Member], new: list[Member], catalog: Catalog) -> list[Pair]:

@@ -18,7 +18,7 @@ from torchbindgen.model.spec import (
     Spec,
 )
 from torchbindgen.reconcile.catalog import Catalog, bases_of, in_order
-from torchbindgen.reconcile.likeness import counterpart
+from torchbindgen.reconcile.likeness import counterpart, is_unused_instantiation
 from torchbindgen.reconcile.matching import match_members
 from torchbindgen.reconcile.members import GROUPS, Item, Member, is_rough, own_members
 
@@ -56,7 +56,7 @@ class _Merger:
     def __init__(self, declared: Sequence[Spec], torch: str) -> None:
         self.catalog = Catalog(declared)
         self.torch = torch
-        self.vanished: dict[CppType, Spec] = {}
+        self.undeclared: dict[CppType, Spec] = {}
         # By the declared class or member:
         self.older: dict[CppType, list[Spec]] = defaultdict(list)
         self.authoritative: set[CppType] = set()
@@ -66,7 +66,7 @@ class _Merger:
     def check(self, old: Spec, authoritative: bool) -> None:
         declared = counterpart(old, self.catalog)
         if declared is None:
-            self.vanished.setdefault(old.cpp, _vanished(old, self.torch))
+            self.undeclared.setdefault(old.cpp, self.placeholder(old))
             return
         self.older[declared.cpp].append(old)
         if authoritative:
@@ -80,6 +80,20 @@ class _Merger:
         for member in members:
             if member in successors and member.public and not self.in_heirs(member, declared):
                 self.drift[declared.cpp].append(_drift(member, successors[member]))
+
+    def placeholder(self, old: Spec) -> Spec:
+        """A spec with no members, which says why nothing is bound."""
+        spec = type(old)(
+            name=old.name,
+            cpp=old.cpp,
+            page=old.page,
+            sources=old.sources,
+            drift=old.drift,
+            torch=self.torch,
+        )
+        if isinstance(spec, Class) and is_unused_instantiation(old, self.catalog):
+            return replace(spec, unsupported="template")
+        return replace(spec, vanished=True)
 
     def in_heirs(self, member: Member, declared: Spec) -> bool:
         """Confirms a member that Javadoc shows on a base, where each derived class declares it."""
@@ -102,7 +116,7 @@ class _Merger:
             if declared.cpp not in built:
                 built[declared.cpp] = self.build(declared)
                 pending += self.needs(declared)
-        return in_order([*built.values(), *self.vanished.values()])
+        return in_order([*built.values(), *self.undeclared.values()])
 
     def needs(self, declared: Spec) -> Iterable[Spec]:
         if declared.cpp not in self.authoritative:
@@ -154,18 +168,6 @@ class _Merger:
             for drift in recorded
             if drift.was not in signatures and drift.member not in new_names
         ]
-
-
-def _vanished(old: Spec, torch: str) -> Spec:
-    return type(old)(
-        name=old.name,
-        cpp=old.cpp,
-        page=old.page,
-        sources=old.sources,
-        drift=old.drift,
-        torch=torch,
-        vanished=True,
-    )
 
 
 def _drift(old: Member, new: Member | None) -> Drift:
