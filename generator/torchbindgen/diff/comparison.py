@@ -1,0 +1,120 @@
+"""Compares two APIs as their users see them: public members, inherited ones included."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from torchbindgen.diff.change import Change
+from torchbindgen.diff.details import Detail, MemberComparison, spec_details
+from torchbindgen.model.spec import Class, Routine, Spec
+from torchbindgen.reconcile.catalog import Catalog, bases_of
+from torchbindgen.reconcile.likeness import counterpart, is_unused_instantiation
+from torchbindgen.reconcile.matching import match_members
+from torchbindgen.reconcile.members import Member, is_rough
+
+
+def compare(old: Sequence[Spec], new: Sequence[Spec]) -> list[Change]:
+    """The changes, ordered by class. Either side may be specs, raw Javadoc or declarations.
+
+    A change to an inherited member is listed once, on the base, unless that is a base which C++
+    code never names: then it is listed on each class that derives from it.
+    """
+    changes = dict.fromkeys(_Comparison(Catalog(old), Catalog(new)).changes())
+    return sorted(changes, key=lambda change: (change.subject, change.member or ""))
+
+
+class _Comparison:
+    def __init__(self, old: Catalog, new: Catalog) -> None:
+        self.old, self.new = old, new
+        pairs = [(spec, counterpart(spec, new)) for spec in old.specs.values()]
+        # Only headers know aliases, so the search runs from both sides.
+        reverse = [(counterpart(spec, old), spec) for spec in new.specs.values()]
+        self.pairs = list(
+            {(a.cpp, b.cpp): (a, b) for a, b in (*pairs, *reverse) if a and b}.values()
+        )
+        self.paired_old = {a.cpp for a, _ in self.pairs}
+        self.paired_new = {b.cpp for _, b in self.pairs}
+
+    def changes(self) -> Iterator[Change]:
+        for spec in self.old.specs.values():
+            if spec.cpp not in self.paired_old and _is_missed(spec, self.old, self.new):
+                yield Change(subject=_subject(spec), change="removed", breaking=True)
+        for spec in self.new.specs.values():
+            if spec.cpp not in self.paired_new and _is_missed(spec, self.new, self.old):
+                yield Change(subject=_subject(spec), change="added", breaking=False)
+        shown = [(a, b) for a, b in self.pairs if not self.are_mere_bases(a, b)]
+        of_members = {(a.cpp, b.cpp): list(self.member_changes(a, b)) for a, b in shown}
+        by_class = {cpp: {change for change, _ in found} for (_, cpp), found in of_members.items()}
+        for old, new in shown:
+            subject = _subject(old if is_rough(new.sources) else new)
+            if details := list(spec_details(old, new, (self.old, self.new))):
+                yield replace(_changed(details), subject=subject)
+            bases = [by_class.get(base.cpp, set()) for base in self.new.lineage(new)[1:]]
+            for change, inherited in of_members[old.cpp, new.cpp]:
+                if not (inherited and any(change in listed for listed in bases)):
+                    yield replace(change, subject=subject)
+
+    def are_mere_bases(self, old: Spec, new: Spec) -> bool:
+        has_heirs = bool(self.old.last_heirs(old) and self.new.last_heirs(new))
+        return has_heirs and (_is_mere_base(old, self.old) or _is_mere_base(new, self.new))
+
+    def member_changes(self, old: Spec, new: Spec) -> Iterator[tuple[Change, bool]]:
+        """Each change, as yet without a subject, and whether the member is an inherited one."""
+        names = self.old if is_rough(new.sources) and not is_rough(old.sources) else self.new
+        matching = match_members(_public(old, self.old), _public(new, self.new), names)
+        for before in matching.removed:
+            if _could_show(new, before, old, before.owner.cpp in self.paired_old):
+                change = Change(subject="", change="removed", breaking=True, was=str(before))
+                yield replace(change, member=before.name), before.owner is not old
+        for after in matching.added:
+            if _could_show(old, after, new, after.owner.cpp in self.paired_new):
+                change = Change(subject="", change="added", breaking=False, now=str(after))
+                yield replace(change, member=after.name), after.owner is not new
+        for before, after in (*matching.same, *matching.changed):
+            details = list(MemberComparison(before, after, names).details())
+            if (before, after) in matching.changed and not details:
+                details = [Detail("its signature changed")]
+            if details:
+                change = replace(_changed(details), was=str(before), now=str(after))
+                inherited = before.owner is not old and after.owner is not new
+                yield replace(change, member=after.name), inherited
+
+
+def _changed(details: Iterable[Detail]) -> Change:
+    texts, breaking = zip(*details, strict=True)
+    return Change(subject="", change="changed", breaking=any(breaking), details=texts)
+
+
+def _public(spec: Spec, catalog: Catalog) -> list[Member]:
+    return [member for member in catalog.visible_members(spec) if member.public]
+
+
+def _could_show(other: Spec, member: Member, spec: Spec, has_owner: bool) -> bool:
+    """Whether `other` would show this member of `spec` if it had it."""
+    rough = is_rough(other.sources)
+    if (
+        member.owner is not spec
+        and not has_owner
+        and (rough or member.owner.cpp in bases_of(other))
+    ):
+        return False  # the other side has no spec of the base that it comes from
+    if rough and not member.rough and isinstance(member.item, Routine):
+        is_operator = member.name.startswith("operator") and not member.name.isidentifier()
+        return not (is_operator or member.item.unsupported)  # Java has no form for these
+    return True
+
+
+def _is_missed(spec: Spec, own: Catalog, other: Catalog) -> bool:
+    """Whether C++ code can tell that the other side has no such spec."""
+    return not (_is_mere_base(spec, own) or is_unused_instantiation(spec, other))
+
+
+def _is_mere_base(spec: Spec, catalog: Catalog) -> bool:
+    # `Module` is only a base too, but one that code names: its changes are listed once.
+    is_instantiation = isinstance(spec, Class) and spec.base_only and bool(spec.cpp.args)
+    return is_instantiation and bool(catalog.last_heirs(spec))
+
+
+def _subject(spec: Spec) -> str:
+    """The name that C++ code uses: an instantiation's alias, where it has one."""
+    aliases = spec.aliases if isinstance(spec, Class) and spec.cpp.args else ()
+    return next((name for name in aliases if name.rpartition("::")[2] == spec.name), str(spec.cpp))
