@@ -136,7 +136,10 @@ class Closure:
             Enum(
                 name=cpp.short_name,
                 cpp=cpp,
-                values=tuple(Enumerator(name=c.spelling, value=c.enum_value) for c in constants),
+                values=tuple(
+                    Enumerator(name=c.spelling, value=cursors.enumerator_value(c))
+                    for c in constants
+                ),
                 header=self._files.header(cursor),
                 sources=SOURCES,
                 doc=self._files.doc(cursor),

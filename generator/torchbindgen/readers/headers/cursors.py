@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from clang import cindex
-from clang.cindex import AccessSpecifier, Cursor, CursorKind, Type
+from clang.cindex import AccessSpecifier, Cursor, CursorKind, Type, TypeKind
 
 from torchbindgen.model.spec import Access
 
@@ -112,6 +112,14 @@ def argument_types(signature: Type) -> list[Type]:
     return [library.clang_getArgType(signature, index) for index in range(count)]
 
 
+def enumerator_value(constant: Cursor) -> int:
+    """The binding's own property takes `bool` and aliases such as `uint8_t` for signed."""
+    underlying = constant.semantic_parent.enum_type.get_canonical().kind
+    if TypeKind.BOOL.value <= underlying.value <= TypeKind.UINT128.value:
+        return int(_library().clang_getEnumConstantDeclUnsignedValue(constant))
+    return int(_library().clang_getEnumConstantDeclValue(constant))
+
+
 def is_constructor(cursor: Cursor) -> bool:
     if kind(cursor) == CursorKind.FUNCTION_TEMPLATE:
         return bool(_library().clang_getTemplateCursorKind(cursor) == CursorKind.CONSTRUCTOR.value)
@@ -120,6 +128,12 @@ def is_constructor(cursor: Cursor) -> bool:
 
 def is_inline_function(cursor: Cursor) -> bool:
     return bool(_library().clang_Cursor_isFunctionInlined(cursor))
+
+
+def is_consteval(cursor: Cursor) -> bool:
+    if cursor.location.is_in_system_header:  # printing is slow, and libtorch has none
+        return False
+    return "consteval" in printed(cursor, TERSE_OUTPUT).partition("(")[0].split()
 
 
 def is_variadic(cursor: Cursor) -> bool:

@@ -10,8 +10,9 @@ from clang.cindex import Cursor, CursorKind
 from torchbindgen.model.cpp_type import UNKNOWN, CppType
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.cursors import kind
+from torchbindgen.readers.headers.diagnostics import errors
 from torchbindgen.readers.headers.naming import declaration_of, qualified_name, spell
-from torchbindgen.readers.headers.parsing import Parser, errors
+from torchbindgen.readers.headers.parsing import Parser
 
 OPAQUE = "?"  # there is a default, but it cannot be written elsewhere
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 
 from clang.cindex import Cursor, SourceLocation
@@ -11,7 +12,7 @@ from torchbindgen.readers.headers.comments import documentation
 from torchbindgen.readers.headers.request import HeaderRequest
 
 _COMMENT_LITERAL_OR_WORD = re.compile(
-    r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|(\w+)""", re.DOTALL
+    r"""//[^\r\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|(\w+)""", re.DOTALL
 )
 
 
@@ -25,12 +26,17 @@ class Origin(Enum):
 USER = (Origin.LISTED, Origin.INCLUDED)
 
 
-def read_text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace")
-
-
 def identifiers_in(paths: Iterable[Path]) -> set[str]:
-    return {word for path in paths for word in _COMMENT_LITERAL_OR_WORD.findall(read_text(path))}
+    texts = (_decode(path.read_bytes()) for path in paths)
+    return {word for text in texts for word in _COMMENT_LITERAL_OR_WORD.findall(text)}
+
+
+def _decode(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def _raw_lines(path: Path) -> list[bytes]:
+    return path.read_bytes().splitlines() if path.is_file() else []
 
 
 class Files:
@@ -40,6 +46,7 @@ class Files:
         self._include_dirs = request.split_flags()[0]
         self._places: dict[str, tuple[Path, Origin]] = {}
         self._lines: dict[Path, list[str]] = {}
+        self._raw_lines = cache(_raw_lines)
 
     def place(self, location: SourceLocation) -> tuple[Path, Origin]:
         file = location.file
@@ -77,16 +84,20 @@ class Files:
         lines = self._lines_at(start)
         if not 0 < start.line <= end.line <= len(lines):
             return ""
-        return documentation(lines, start.line - 1, start.column - 1, end.line - 1)
+        return documentation(lines, start.line - 1, self._column(start), end.line - 1)
 
     def is_made_by(self, cursor: Cursor, macro: str) -> bool:
         location = cursor.location
         line = self._lines_at(location)[location.line - 1]
-        rest = line.encode()[location.column - 1 :]  # columns count bytes
-        return re.match(rf"{macro}\b".encode(), rest) is not None
+        return re.match(rf"{macro}\b", line[self._column(location) :]) is not None
+
+    def _column(self, location: SourceLocation) -> int:
+        """Counted in characters from 0, where clang counts bytes from 1."""
+        line = self._raw_lines(self.place(location)[0])[location.line - 1]
+        return len(_decode(line[: location.column - 1]))
 
     def _lines_at(self, location: SourceLocation) -> list[str]:
         path = self.place(location)[0]
         if path not in self._lines:
-            self._lines[path] = read_text(path).split("\n") if path.is_file() else []
+            self._lines[path] = [_decode(line) for line in self._raw_lines(path)]
         return self._lines[path]

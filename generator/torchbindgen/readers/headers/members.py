@@ -116,4 +116,6 @@ def _unsupported(routine: Cursor) -> str | None:
         return "variadic"
     if routine.type.get_canonical().get_ref_qualifier() == RefQualifierKind.RVALUE:
         return "rvalue-qualified"
+    if cursors.is_consteval(routine):
+        return "consteval"
     return None

@@ -4,16 +4,21 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from clang.cindex import Diagnostic, Index, TranslationUnit, TranslationUnitLoadError
+from clang.cindex import Index, TranslationUnit, TranslationUnitLoadError
 
 from torchbindgen.errors import UserError
 from torchbindgen.readers.headers.cache import digest, scratch_file, torch_identity
+from torchbindgen.readers.headers.diagnostics import (
+    MAIN_FILE,
+    Error,
+    errors,
+    explain,
+    is_about_precompiled,
+)
 from torchbindgen.readers.headers.request import HeaderRequest
 
-ERRORS_SHOWN = 5
-
-_MAIN_FILE = "torchbindgen-input.cpp"
 _FLAGS = ("-w", "-ferror-limit=0", "-fno-spell-checking")
+_ALREADY_VALIDATED = ("-Xclang", "-fno-validate-pch")  # by the parse of the headers
 _FOR_SERIALIZATION = 0x10
 
 
@@ -30,12 +35,12 @@ class Parser:
         """The headers, bodies and all. Settles `includes` on the way."""
         self.includes = tuple({path.resolve(): path for path in self._request.headers}.values())
         unit = self._parse_headers()
-        if errors(unit) and _is_about_precompiled(errors(unit)[0]):
+        if errors(unit) and is_about_precompiled(errors(unit)[0]):
             self._precompiled.unlink(missing_ok=True)  # a system header has changed since
             self._precompiled = _precompile(self._request, self._cache)
             unit = self._parse_headers()
         # A header without a guard must not be included again where another one includes it.
-        nested = {Path(e.include.name).resolve() for e in unit.get_includes() if e.depth > 1}
+        nested = _included_by_others(unit) if len(self.includes) > 1 else set()
         outermost = tuple(path for path in self.includes if path.resolve() not in nested)
         if outermost and outermost != self.includes:
             self.includes = outermost
@@ -46,14 +51,13 @@ class Parser:
         """Parses generated code after the headers. Its own lines count from 0 in `blamed_line`."""
         text = "\n".join([self._include_lines(), *lines])
         options = TranslationUnit.PARSE_INCOMPLETE  # instantiates no more bodies than it must
-        return _parse(text, (*self._flags(), *flags), options, only_local=True)
+        return _parse(text, (*self._flags(), *_ALREADY_VALIDATED, *flags), options, only_local=True)
 
-    def blamed_line(self, error: Diagnostic) -> int | None:
+    def blamed_line(self, error: Error) -> int | None:
         """Which of a probe's lines caused the error, directly or by instantiating a template."""
-        for diagnostic in (error, *error.children):
-            location = diagnostic.location
-            if location.file is not None and location.file.name == _MAIN_FILE:
-                return int(location.line) - len(self.includes) - 2
+        for place in error.places:
+            if place.file == MAIN_FILE:
+                return place.line - len(self.includes) - 2
         return None
 
     def _flags(self) -> tuple[str, ...]:
@@ -67,43 +71,27 @@ class Parser:
 
     def _reordered(self, unit: TranslationUnit) -> TranslationUnit:
         """Moves failing headers to the end, since some count on others having come first."""
-        failed: dict[Path, UserError] = {}
+        tried = set()
         while found := errors(unit):
-            file = found[0].location.file
-            place = Path(file.name).resolve() if file else Path()
-            culprits = tuple(path for path in self.includes if path.resolve() == place)
-            if place in failed or culprits in ((), self.includes[-1:]):
-                raise _explain(found)
-            failed[place] = _explain(found)
+            blamed = [Path(place.file).resolve() for place in found[0].places[:1]]
+            culprits = tuple(path for path in self.includes if path.resolve() in blamed)
+            if self.includes in tried or culprits in ((), self.includes[-1:]):
+                raise explain(found)
+            tried.add(self.includes)
             self.includes = (*(path for path in self.includes if path not in culprits), *culprits)
             unit = self._parse_headers()
         return unit
 
 
-def errors(unit: TranslationUnit) -> list[Diagnostic]:
-    return [found for found in unit.diagnostics if found.severity >= Diagnostic.Error]
-
-
-def _explain(found: Sequence[Diagnostic]) -> UserError:
-    first, *others = (_located(error) for error in found[:ERRORS_SHOWN])
-    lines = [first.cause, *map(str, others)]
-    if len(found) > ERRORS_SHOWN:
-        lines.append(f"and {len(found) - ERRORS_SHOWN} more")
-    return UserError("\n".join(lines), first.file, first.line)
-
-
-def _located(error: Diagnostic) -> UserError:
-    """An error inside a library's template is placed where the user's code caused it."""
-    places = [note.location for note in (error, *error.children) if note.location.file]
-    places = [place for place in places if place.file.name != _MAIN_FILE]
-    if not places:
-        return UserError(f"error: {error.spelling}")
-    place = next((place for place in places if not place.is_in_system_header), places[0])
-    return UserError(f"error: {error.spelling}", place.file.name, place.line)
-
-
-def _is_about_precompiled(error: Diagnostic) -> bool:
-    return any(word in error.spelling for word in ("precompiled header", "PCH file", "AST file"))
+def _included_by_others(unit: TranslationUnit) -> set[Path]:
+    """Leaves out a header that only its own includes lead back to."""
+    nested, root = set(), Path()
+    for inclusion in unit.get_includes():
+        if inclusion.depth == 1:
+            root = Path(inclusion.include.name).resolve()
+        else:
+            nested.add((inclusion.include.name, root))
+    return {path for name, root in nested if (path := Path(name).resolve()) != root}
 
 
 def _parse(
@@ -111,7 +99,7 @@ def _parse(
 ) -> TranslationUnit:
     index = Index.create(excludeDecls=only_local)
     try:
-        return index.parse(_MAIN_FILE, [*flags, *_FLAGS], [(_MAIN_FILE, text)], options)
+        return index.parse(MAIN_FILE, [*flags, *_FLAGS], [(MAIN_FILE, text)], options)
     except TranslationUnitLoadError:
         raise UserError(f"libclang could not parse with the flags {' '.join(flags)}") from None
 
@@ -131,7 +119,7 @@ def _precompile(request: HeaderRequest, cache: Path) -> Path:
     )
     unit = _parse("#include <torch/torch.h>\n", ("-x", "c++-header", *flags), options)
     if errors(unit):
-        raise _explain(errors(unit))
+        raise explain(errors(unit))
     with scratch_file(cache) as scratch:
         unit.save(str(scratch))
         return scratch.replace(cache / _precompiled_name(key, scratch))

@@ -15,10 +15,11 @@ from torchbindgen.readers.headers.assembly import Alias, Assembly
 from torchbindgen.readers.headers.catalog import Catalog
 from torchbindgen.readers.headers.closure import Closure
 from torchbindgen.readers.headers.defaults import OPAQUE, failing_defaults
+from torchbindgen.readers.headers.diagnostics import errors
 from torchbindgen.readers.headers.files import USER, Files, Origin, identifiers_in
 from torchbindgen.readers.headers.members import SOURCES
 from torchbindgen.readers.headers.naming import declaration_of, qualified_name, spell
-from torchbindgen.readers.headers.parsing import Parser, errors
+from torchbindgen.readers.headers.parsing import Parser
 from torchbindgen.readers.headers.request import Declarations, HeaderRequest
 from torchbindgen.readers.headers.traits import Traits
 
@@ -53,7 +54,8 @@ def read(request: HeaderRequest, cache: Path) -> Declarations:
     }
     names = {spell(cursor.type): name for name, cursor in reversed(requested)}
     classes = Assembly(closure.records, Traits(parser, closure.records), aliases, names).classes()
-    specs = [*classes, *closure.enums, *functions, *_unused_templates(catalog, closure, files)]
+    specs: list[Spec] = [*classes, *closure.enums, *functions]
+    specs += _unused_templates(catalog, closure, files)
     specs = sorted(_with_checked_defaults(parser, specs), key=lambda spec: str(spec.cpp))
     return Declarations(tuple(specs), parser.includes, user_files)
 
@@ -81,7 +83,7 @@ def _requested(
     )
     for error in errors(unit):
         name, cpp = entries[parser.blamed_line(error) or 0]
-        raise UserError(f"cannot instantiate {name} as {cpp}: {error.spelling}")
+        raise UserError(f"cannot instantiate {name} as {cpp}: {error.text}")
     aliases = cursors.children(unit.cursor, CursorKind.TYPE_ALIAS_DECL)[-len(entries) :]
     for (name, cpp), alias in zip(entries, aliases, strict=True):
         declaration = declaration_of(alias.underlying_typedef_type)
