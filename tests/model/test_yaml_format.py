@@ -62,7 +62,7 @@ overrides:
       <<: *shared
       hx: {to: hx_opt}
 types:
-  - {type: "c10::optional<long>", python: int}
+  - {type: "c10::optional<long>", via: int64_t, from_via: value}
 """
 
 

@@ -140,6 +140,8 @@ class _Parser:
 
     def suffixed(self, inner: CppType, depth: int) -> CppType:
         suffix = self.tokens.pop()
+        if inner.is_reference and suffix in (REFERENCE, RVALUE_REFERENCE):
+            raise self.error("a reference to a reference")
         if suffix == "(":
             parameters = self.arguments(")", depth)
             return CppType(SIGNATURE, (inner, *(() if parameters == (VOID,) else parameters)))

@@ -21,6 +21,7 @@ class Argument:
     # C++ lacks it and behaves as it would at these values. Without this, at the twin's default.
     only: tuple[Value, ...] | None = None
     ignore: bool = False  # it cannot change the result, so any value will do
+    keep: bool = False  # it becomes a Python attribute of the module, for `redirects` to test
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +37,10 @@ class Redirect:
     """Calls a sibling method or function with the same arguments when a condition holds."""
 
     when: str
-    to: str
+    to: str  # in which "{name}" stands for this one's name
+
+    def target(self, name: str) -> str:
+        return self.to.replace("{name}", name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +54,9 @@ class Member:
     signature: str | None = None  # the twin's parameters, where `inspect` cannot tell them
     arguments: dict[str, Argument] = field(default_factory=dict)
     redirects: tuple[Redirect, ...] = ()
+    also: tuple[str, ...] = ()  # sibling methods whose overloads this one takes on too
+    before: str | None = None  # Python statements to run before C++ is called
+    after: str | None = None  # and after it has returned
     refuse: tuple[Guard, ...] = ()  # raises ValueError, where C++ would crash
     warn: tuple[Guard, ...] = ()  # emits ParityWarning
     rebuilt: bool = False  # a field that the constructor restores, so copies need not carry it
@@ -62,16 +69,21 @@ class Override(Member):
     members: dict[str, Member] = field(default_factory=dict)
     twin: str | None = None  # the dotted name of the Python counterpart, where it is not the same
     protocol: Protocol | None = None  # the runtime class that gives it its Python protocol
-    state_order: tuple[str, ...] = ()  # the twin's order of parameters, where C++'s differs
+    state_order: tuple[str, ...] = ()  # the twin's order of state and children, if C++'s differs
+    aliases: tuple[str, ...] = ()  # further dotted names within the package
+    needs: tuple[CppType, ...] = ()  # classes of its children that no field's type names
     place: str = field(default="", compare=False, metadata={"stored": False})  # "file:line"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TypeMapping:
-    """A C++ type that `cpp` converts, with a pybind11 type caster."""
+    """A C++ type that crosses to Python as another, which the bindings know."""
 
     type: CppType
-    python: str  # its annotation in the stubs
+    via: CppType
+    # C++ expressions of `value`, one for each direction that is possible.
+    from_via: str | None = None
+    to_via: str | None = None
     place: str = field(default="", compare=False, metadata={"stored": False})
 
 
@@ -82,4 +94,5 @@ class Overrides:
     overrides: tuple[Override, ...] = ()
     types: tuple[TypeMapping, ...] = ()
     instantiate: dict[str, CppType] = field(default_factory=dict)  # Python name to C++ type
+    tags: dict[str, str] = field(default_factory=dict)  # the string for `kReLU`, if not "re_lu"
     cpp: str = ""  # compiled ahead of the bindings, after the package's headers

@@ -12,7 +12,7 @@ from torchbindgen.errors import UserError
 _SUFFIX = ".torchbindgen-staged"
 
 
-def write_changes(changes: Mapping[Path, str | None]) -> None:
+def write_changes(changes: Mapping[Path, str | bytes | None]) -> None:
     """Writes each text and removes each file that maps to None.
 
     Every text is on the disk, beside its target, before the first target is touched.
@@ -32,10 +32,10 @@ def write_changes(changes: Mapping[Path, str | None]) -> None:
         _tidy({path.parent for path in changes}, staged.values())
 
 
-def _stage(target: Path, staged: Path, text: str) -> None:
+def _stage(target: Path, staged: Path, text: str | bytes) -> None:
     try:
         staged.parent.mkdir(parents=True, exist_ok=True)
-        staged.write_text(text, encoding="utf-8", newline="\n")
+        staged.write_bytes(text.encode() if isinstance(text, str) else text)
     except OSError as error:
         raise UserError(f"cannot write it: {error.strerror}", target) from None
 

@@ -105,7 +105,6 @@ class Registry {
     add_function(name, parameters, &Signature<R, A...>::invoke, ErasedFunction(function));
   }
 
-  /// For an override's own pybind11 code.
   py::module_& extension() { return extension_; }
 
  private:

@@ -96,7 +96,10 @@ AnyValue load_any(py::handle source) {
   return load_any_of<at::Tensor>(source);
 }
 
-bool is_direct(const Object& object) { return object.info && object.info->direct; }
+bool is_direct(const Object& object) {
+  return object.info && object.info->direct &&
+      *object.info->type == Adapter::dynamic_type(*object.module);
+}
 
 AnyModule adapt(const ObjectPtr& object) {
   AnyModule any;

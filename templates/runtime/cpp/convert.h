@@ -249,17 +249,4 @@ struct Convert<std::variant<T...>> {
   }
 };
 
-/// For a type that an override maps: its pybind11 type caster does the work.
-template <class T>
-struct ConvertWithPybind {
-  static T load(py::handle source) {
-    try {
-      return py::cast<T>(source);
-    } catch (const py::cast_error&) {
-      expected(c10::demangle(typeid(T).name()), source);
-    }
-  }
-  static py::object cast(const T& value) { return py::cast(value); }
-};
-
 }  // namespace tbg

@@ -1,4 +1,6 @@
 // Reads and writes the tensors and children of a module. What to write where is decided in Python.
+#include <ATen/TracerMode.h>
+
 #include <sstream>
 
 #include "internal.h"
@@ -91,6 +93,10 @@ py::object changed(py::handle capsule) { return py::bool_(differs(*from_capsule(
 PyObject* tree_changed(PyObject*, PyObject* capsule) {
   auto* object = static_cast<ObjectPtr*>(PyCapsule_GetPointer(capsule, kCapsuleName));
   return object ? PyBool_FromLong(tree_differs(**object)) : nullptr;
+}
+
+PyObject* is_tracing(PyObject*, PyObject*) {
+  return PyBool_FromLong(at::tracer::impl::is_dispatch_enabled());
 }
 
 py::object mark_seen(py::handle capsule) {
@@ -204,7 +210,8 @@ py::object is_serializable(py::handle capsule) {
 }  // namespace
 
 void define_state(Registry& registry) {
-  static PyMethodDef unchecked[] = {{"tree_changed", &tree_changed, METH_O}, {}};
+  static PyMethodDef unchecked[] = {
+      {"tree_changed", &tree_changed, METH_O}, {"is_tracing", &is_tracing, METH_NOARGS}, {}};
   PyModule_AddFunctions(registry.extension().ptr(), unchecked);
   primitive(registry, "changed", &changed);
   primitive(registry, "mark_seen", &mark_seen);

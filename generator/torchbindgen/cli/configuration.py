@@ -1,0 +1,110 @@
+"""Settings from flags, over those of `[tool.torchbindgen]` in `pyproject.toml`."""
+
+import dataclasses
+import difflib
+import re
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from torchbindgen.errors import UserError
+from torchbindgen.pipeline.settings import Settings
+
+FORMAT = 1
+_FILE = Path("pyproject.toml")
+_INPUTS = ("javadoc", "headers", "sources", "all_declared")
+_DEFAULTS = {field.name: field.default for field in dataclasses.fields(Settings)} | {
+    "format": FORMAT
+}
+_KINDS = {tuple: "a list of strings", str: "a string", int: "a number", bool: "true or false"}
+
+
+def _repeated(flags: str, name: str, metavar: str, help: str) -> Any:
+    return click.option(*flags.split(), name, multiple=True, metavar=metavar, help=help)
+
+
+_FLAGS = (
+    _repeated("--javadoc", "javadoc", "PATH", "A jar or zip, a folder, or one page."),
+    _repeated("--namespace", "namespaces", "NS", "What to take from it. Default: torch::nn."),
+    click.option("--all-declared", is_flag=True, help="Also take what only the headers have."),
+    _repeated("--header", "headers", "PATH", "A C++ header to bind, or a folder of them."),
+    _repeated("--source", "sources", "PATH", "A C++ source to compile, or a folder of them."),
+    _repeated("-I", "include_dirs", "DIR", "An include folder."),
+    _repeated("-D", "defines", "NAME[=VALUE]", "A macro definition."),
+    _repeated("--link", "link", "LIBRARY", "A library's path or name."),
+    click.option("--package", metavar="NAME", help="The Python package. Default: torchcpp."),
+    _repeated("--only", "only", "NAMES", "Bind only these and what they need: 'Linear,Conv*'."),
+    click.option("--specs", metavar="DIR", help="Holds each package's specs. Default: specs."),
+    click.option("--output", metavar="DIR", help="Receives the package. Default: generated."),
+    click.option("--build-dir", metavar="DIR", help="For compiling. Default: build."),
+    click.option(
+        "-j",
+        "--jobs",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Compilers at once. Default: what cores and free memory allow.",
+    ),
+)
+
+
+def setting_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    for flag in reversed(_FLAGS):
+        command = flag(command)
+    return command
+
+
+def settings_from(*flag_sets: dict[str, Any]) -> Settings:
+    """Later flags win. Inputs on the command line take the place of all configured ones."""
+    given = {name: value for flags in flag_sets for name, value in flags.items() if value}
+    configured = _configured()
+    if given.keys() & {"javadoc", "headers"}:
+        configured = {name: value for name, value in configured.items() if name not in _INPUTS}
+    values = configured | given
+    patterns = [part.strip() for listed in values.get("only", ()) for part in listed.split(",")]
+    settings = Settings(**values | {"only": tuple(filter(None, patterns))})
+    if settings.sources and not settings.headers:
+        raise UserError("--source needs the --header that declares what to bind")
+    return settings
+
+
+def _configured() -> dict[str, Any]:
+    if not _FILE.exists():
+        return {}
+    try:
+        text = _FILE.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text).get("tool", {}).get("torchbindgen", {})
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise UserError(str(error), _FILE) from None
+    values = {}
+    for key, value in table.items():
+        try:
+            values[key.replace("-", "_")] = _checked(key.replace("-", "_"), value)
+        except ValueError as error:
+            raise UserError(str(error), _FILE, _line_of(key, text)) from None
+    values.pop("format", None)
+    return values
+
+
+def _checked(key: str, value: object) -> object:
+    if key not in _DEFAULTS:
+        near = difflib.get_close_matches(key, _DEFAULTS, n=1)
+        hint = f"did you mean {near[0]!r}?" if near else f"expected one of {', '.join(_DEFAULTS)}"
+        raise ValueError(f"unknown key {key!r}; {hint}")
+    kind = type(_DEFAULTS[key])
+    if kind is tuple:
+        items = value if isinstance(value, list) else [value]
+        value = tuple(items) if all(isinstance(item, str) for item in items) else None
+    if type(value) is not kind:
+        raise ValueError(f"{key!r} must be {_KINDS[kind]}")
+    if key == "format" and value != FORMAT:
+        raise ValueError(f"format {value} is not format {FORMAT}; upgrade torchbindgen to read it")
+    return value
+
+
+def _line_of(key: str, text: str) -> int | None:
+    start = max(text.find("tool.torchbindgen"), 0)
+    match = re.compile(rf"^[ \t]*{re.escape(key)}\s*=", re.MULTILINE).search(text, start)
+    return text.count("\n", 0, match.start()) + 1 if match else None

@@ -1,0 +1,109 @@
+"""A package's own C++ files: from the settings, and to and from its manifest."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from torchbindgen.errors import UserError
+from torchbindgen.model.spec import Manifest
+from torchbindgen.pipeline.settings import Settings
+
+_HEADERS = (".h", ".hh", ".hpp", ".hxx")
+_SOURCES = (".cc", ".cpp", ".cxx")
+_DEFINITION = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?")
+# Neither #include nor CMake can spell a path with these.
+_UNSPELLABLE = re.compile(r'["\\;\n|]')
+
+
+@dataclass(frozen=True)
+class ProjectFiles:
+    headers: tuple[Path, ...] = ()
+    sources: tuple[Path, ...] = ()
+    include_dirs: tuple[Path, ...] = ()
+    defines: tuple[str, ...] = ()
+    link: tuple[Path | str, ...] = ()  # files, and names for the linker to look up
+
+    def __post_init__(self) -> None:
+        for path in (*self.headers, *self.sources, *self.include_dirs, *self.library_files):
+            if not path.exists():
+                raise UserError("no such file or folder", relative(path, Path.cwd()))
+            if _UNSPELLABLE.search(str(path)):
+                raise UserError('a path for C++ cannot hold any of " \\ ; |', path)
+        for definition in self.defines:
+            if not _DEFINITION.fullmatch(definition):
+                raise UserError(f"-D {definition!r} is neither NAME nor NAME=VALUE")
+
+    @property
+    def library_files(self) -> tuple[Path, ...]:
+        return tuple(library for library in self.link if isinstance(library, Path))
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return (*(f"-I{path}" for path in self.include_dirs), *(f"-D{d}" for d in self.defines))
+
+    def manifest(self, folder: Path) -> Manifest:
+        def stored(paths: tuple[Path, ...]) -> tuple[str, ...]:
+            return tuple(relative(path, folder) for path in paths)
+
+        return Manifest(
+            headers=stored(self.headers),
+            sources=stored(self.sources),
+            include_dirs=stored(self.include_dirs),
+            defines=self.defines,
+            link=tuple(relative(x, folder) if isinstance(x, Path) else x for x in self.link),
+        )
+
+
+def relative(path: Path, folder: Path) -> str:
+    return os.path.relpath(path, folder.resolve())
+
+
+def from_settings(settings: Settings) -> ProjectFiles:
+    folders = [path for path in settings.headers if Path(path).is_dir()]
+    return ProjectFiles(
+        headers=_expanded(settings.headers, _HEADERS),
+        sources=_expanded(settings.sources, _SOURCES),
+        include_dirs=_resolved(Path(), (*settings.include_dirs, *folders)),
+        defines=settings.defines,
+        link=tuple(_library(Path(), library) for library in settings.link),
+    )
+
+
+def from_manifest(manifest: Manifest, folder: Path) -> ProjectFiles:
+    return ProjectFiles(
+        headers=_resolved(folder, manifest.headers),
+        sources=_resolved(folder, manifest.sources),
+        include_dirs=_resolved(folder, manifest.include_dirs),
+        defines=manifest.defines,
+        link=tuple(_library(folder, library) for library in manifest.link),
+    )
+
+
+def _resolved(folder: Path, paths: tuple[str, ...]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys((folder / path).resolve() for path in paths))
+
+
+def _expanded(paths: tuple[str, ...], suffixes: tuple[str, ...]) -> tuple[Path, ...]:
+    files: list[Path] = []
+    for path in map(Path, paths):
+        found = sorted(file for file in path.rglob("*") if _is_own(file, path, suffixes))
+        if path.is_dir() and not found:
+            raise UserError(f"holds no file that ends in {', '.join(suffixes)}", path)
+        files += found or [path]
+    return _resolved(Path(), tuple(map(str, files)))
+
+
+def _is_own(file: Path, root: Path, suffixes: tuple[str, ...]) -> bool:
+    """Leaves out hidden, generated and build folders, so that `--header .` works."""
+    if file.suffix not in suffixes:
+        return False
+    inside = [root / folder for folder in file.relative_to(root).parents[:-1]]
+    marks = (".torchbindgen.json", "CMakeCache.txt", "pyvenv.cfg")
+    return not any(f.name[0] == "." or any((f / m).exists() for m in marks) for f in inside)
+
+
+def _library(folder: Path, library: str) -> Path | str:
+    is_file = not library.startswith("-") and re.search(r"/|\.(a|o|so(\.\d+)*)$", library)
+    # Not resolved, as the name of a link to a shared library is the one that gets loaded.
+    return Path(os.path.normpath(folder.resolve() / library)) if is_file else library

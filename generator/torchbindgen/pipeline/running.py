@@ -1,0 +1,147 @@
+"""The stages as the commands combine them."""
+
+import compileall
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+import filelock
+
+from torchbindgen.build import symbols
+from torchbindgen.build.compilation import Compilation, Progress
+from torchbindgen.build.toolchain import extension_name, find_compiler, find_torch
+from torchbindgen.errors import UserError
+from torchbindgen.model.owned_folder import owned_files, update_folder
+from torchbindgen.model.staging import write_changes
+from torchbindgen.pipeline.settings import Settings
+from torchbindgen.pipeline.stamp import Stamp, load_stamp
+
+_PYTHON = "python/"
+
+
+class Reporter(Protocol):
+    def say(self, message: str) -> None: ...
+    def progress(self, title: str) -> AbstractContextManager[Progress]: ...
+
+
+class Run:
+    def __init__(self, settings: Settings, reporter: Reporter) -> None:
+        self.settings = settings
+        self.reporter = reporter
+        self.torch = find_torch()
+        find_compiler()
+        self.stamp = Stamp()
+        self.compilation = Compilation(settings.source_folder, settings.build_folder, self.torch)
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """A second run for the same package waits for the first."""
+        self.settings.build_folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.settings.build_folder / "lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            self.reporter.say(f"Waiting for another run that builds {self.settings.package}.")
+            lock.acquire()
+        try:
+            self.stamp = load_stamp(self.settings)
+            yield
+        finally:
+            lock.release()
+
+    def everything(self) -> None:
+        parses = self.settings.has_inputs
+        if not self.stamp.is_current(self.settings, parses):
+            self.generate(parses)
+        self.build()
+
+    def parse(self) -> None:
+        from torchbindgen.pipeline.context import Context
+        from torchbindgen.pipeline.parsing import parse
+
+        if not self.settings.has_inputs:
+            raise UserError("nothing to parse; give --javadoc or --header, or configure them")
+        parsed = parse(Context(self.settings))
+        write_changes(parsed.changes)
+        folder, changed = self.settings.spec_folder, len(parsed.changes)
+        self.reporter.say(f"{folder}: {len(parsed.specs)} specs, {changed} files changed.")
+
+    def generate(self, parses: bool) -> None:
+        from torchbindgen.pipeline.context import Context
+        from torchbindgen.pipeline.generating import generate, stored_specs
+        from torchbindgen.pipeline.parsing import parse
+
+        started, settings, context = time.time_ns(), self.settings, Context(self.settings)
+        self.reporter.say("Reading the inputs." if parses else "Reading the specs.")
+        if parses:
+            parsed = parse(context)
+            specs, files, changes = parsed.specs, parsed.files, parsed.changes
+        else:
+            (specs, files), changes = stored_specs(context), {}
+        undefined = self.stamp.undefined
+        generated = generate(context, specs, files, frozenset({*undefined, *undefined.values()}))
+        write_changes(changes)
+        update_folder(settings.source_folder, generated.files)
+        if extension_name() not in owned_files(settings.package_folder):
+            self._publish({})  # there is no working package to keep, and the stubs are of use
+        outcomes = generated.plan.outcomes
+        self.stamp = Stamp(
+            watched=[*map(str, (*generated.read, self.torch.version_file))],
+            counts=dict(Counter(outcome.status for outcome in outcomes)),
+            skipped=[
+                f"{outcome.member}: {outcome.detail}"
+                for outcome in outcomes
+                if outcome.status == "skipped" and not outcome.member.startswith("torch::")
+            ],
+            unmatched=list(generated.unmatched),
+            libraries=[*map(str, files.library_files)],
+            undefined=undefined,
+        ).sealed(settings, parses, started)
+        self.stamp.save(settings)
+
+    def build(self) -> None:
+        """Compiles, and goes round again if that shows other members to be undefined than thought."""
+        if not (self.settings.source_folder / "CMakeLists.txt").exists():
+            raise UserError("nothing is generated yet; run `generate`", self.settings.source_folder)
+        while True:
+            with self.reporter.progress(f"Compiling {self.settings.package}") as progress:
+                self.compilation.run(self.settings.jobs or None, progress)
+            extension = self.compilation.extension.read_bytes()
+            published = self.settings.package_folder / extension_name()
+            if (published.exists() and published.read_bytes() == extension) or self._is_whole():
+                self._publish({extension_name(): extension})
+                return
+            self.generate(parses=self.stamp.is_current(self.settings, parsed=True))
+
+    def _is_whole(self) -> bool:
+        """Whether the extension binds just what is defined. If not, notes what is not."""
+        missing = symbols.demangled(symbols.missing_symbols(self.compilation.extension, self.torch))
+        known = self.stamp.undefined
+        if known:
+            files = [*self.compilation.objects(), *map(Path, self.stamp.libraries)]
+            defined = symbols.defined_symbols(files)
+            known = {symbol: name for symbol, name in known.items() if symbol not in defined}
+        if known | missing != self.stamp.undefined:
+            self.stamp = replace(self.stamp, undefined=known | missing)
+            return False
+        if missing:
+            replace(self.stamp, digest="", undefined={}).save(self.settings)
+            names = "".join(f"\n  {name}" for name in list(missing.values())[:10])
+            raise UserError(
+                "the C++ uses what nothing defines; add its file with --source or its library "
+                f"with --link:{names}"
+            )
+        return True
+
+    def _publish(self, compiled: dict[str, bytes]) -> None:
+        """Each file is replaced by renaming, so a process that has the old one loaded keeps it."""
+        sources, folder = self.settings.source_folder, self.settings.package_folder
+        names = [name for name in owned_files(sources) if name.startswith(_PYTHON)]
+        files = {name.removeprefix(_PYTHON): (sources / name).read_bytes() for name in names}
+        update_folder(folder, files | compiled)
+        if compiled:
+            compileall.compile_dir(folder, quiet=2)

@@ -1,0 +1,68 @@
+"""What a run is asked to do, and the folders that follow from it."""
+
+import keyword
+import os
+import sys
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from torchbindgen.errors import UserError
+
+DEFAULT_PACKAGE = "torchcpp"
+SHIPPED_SPECS = Path(str(resources.files("torchbindgen.specs"))) / DEFAULT_PACKAGE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The fields are the keys of `[tool.torchbindgen]`."""
+
+    javadoc: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+    all_declared: bool = False
+    headers: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    link: tuple[str, ...] = ()
+    package: str = DEFAULT_PACKAGE
+    only: tuple[str, ...] = ()
+    specs: str = ""
+    output: str = "generated"
+    build_dir: str = "build"
+    jobs: int = 0
+    version: str = "0.1.0"  # of the wheel
+
+    def __post_init__(self) -> None:
+        name = self.package
+        if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
+            raise UserError(f"{name!r} is not a valid package name; use letters, digits and _")
+        if name in (*sys.stdlib_module_names, "torch", "torchbindgen"):
+            raise UserError(f"{name!r} is not a valid package name; it would hide another module")
+
+    @property
+    def has_inputs(self) -> bool:
+        return bool(self.javadoc or self.headers or self.all_declared)
+
+    @property
+    def spec_folder(self) -> Path:
+        root = Path(self.specs or "specs")
+        return root if self.specs and root.name == self.package else root / self.package
+
+    @property
+    def package_folder(self) -> Path:
+        return Path(self.output) / self.package
+
+    @property
+    def source_folder(self) -> Path:
+        """All that is generated. Its Python goes on to `package_folder` once the C++ compiles."""
+        return Path(self.output) / f"{self.package}-src"
+
+    @property
+    def build_folder(self) -> Path:
+        return Path(self.build_dir) / self.package
+
+    @property
+    def cache_folder(self) -> Path:
+        # No package can have a hyphen in its name.
+        return Path(os.environ.get("TORCHBINDGEN_CACHE") or Path(self.build_dir) / "header-cache")

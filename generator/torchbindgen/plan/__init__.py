@@ -1,0 +1,11 @@
+"""Every decision between specs and generated text.
+
+`catalog` names the classes and functions, and `conversions` maps types. `calls` turns one C++
+overload into Python ones, with `twins` matching it to torch's signature. `routines`, `classes` and
+`package` build on that. `output` is what comes out.
+"""
+
+from torchbindgen.plan.package import plan_package
+from torchbindgen.plan.request import PlanRequest
+
+__all__ = ["PlanRequest", "plan_package"]

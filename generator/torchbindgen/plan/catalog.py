@@ -1,0 +1,143 @@
+"""Which specs become Python objects, and under what names."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from torchbindgen.model.cpp_type import CppType, parse_type
+from torchbindgen.model.spec import Class, Function, Spec
+from torchbindgen.model.store import spec_path
+from torchbindgen.plan import known_types, names
+from torchbindgen.plan.decisions import Decider, Decisions
+from torchbindgen.plan.output import Outcome
+from torchbindgen.plan.request import PlanRequest
+
+# What every package has at its root.
+ROOT_NAMES = ("BindingWarning", "ParityWarning", "load", "save")
+_RESERVED = (*ROOT_NAMES, "nn", "optim", "torch", "enum", "_native", "_rt", "_runtime", "_build")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A spec that is bound."""
+
+    spec: Spec
+    module: str
+    name: str
+    twin: str | None
+    decisions: Decisions
+
+    @property
+    def python(self) -> str:
+        return names.dotted(self.module, self.name)
+
+    @property
+    def identifier(self) -> str:
+        return self.python.replace(".", "_")
+
+    @property
+    def spec_file(self) -> str:
+        return str(spec_path(self.spec))
+
+
+class Catalog:
+    def __init__(self, request: PlanRequest) -> None:
+        self.request = request
+        self.decider = Decider(request.overrides.overrides)
+        self.classes = {spec.cpp: spec for spec in request.specs if isinstance(spec, Class)}
+        self.holders = {spec.holder: spec.cpp for spec in self.classes.values() if spec.holder}
+        self.entries: list[Entry] = []
+        self.types: dict[CppType, Entry] = {}  # the bound classes and enums
+        self.left_out: list[Outcome] = []
+        self._enclosing = {str(cpp): spec for cpp, spec in self.classes.items()}
+        self._taken: set[str] = set(_RESERVED)
+        public = [s for s in request.specs if not (isinstance(s, Class) and s.base_only)]
+        self._short_names = Counter(
+            self._short_name(spec) for spec in public if not names.is_libtorch(spec.cpp)
+        )
+        for spec in public:
+            self._add(spec)
+
+    def is_module(self, cpp: CppType) -> bool:
+        spec = self.classes.get(cpp)
+        return cpp == known_types.MODULE or (spec is not None and known_types.MODULE in spec.bases)
+
+    def chain(self, spec: Class) -> list[Class]:
+        """The class and its ancestors, nearest first, short of those that the runtime stands for."""
+        known = [self.classes[base] for base in spec.bases if base in self.classes]
+        return [spec, *(base for base in known if base.cpp != known_types.MODULE)]
+
+    def python_base(self, spec: Class) -> Entry | None:
+        same_kind = (b for b in spec.bases if self.is_module(b) == self.is_module(spec.cpp))
+        return next((self.types[base] for base in same_kind if base in self.types), None)
+
+    def nested_in(self, spec: Class) -> list[Entry]:
+        return [entry for cpp, entry in self.types.items() if cpp.namespace == str(spec.cpp)]
+
+    def full_name(self, entry: Entry) -> str:
+        return f"{self.request.package}.{entry.python}"
+
+    def reference(self, entry: Entry, module: str) -> str:
+        """How the generated code of a module names an entry."""
+        return entry.name if entry.module == module else f"_package.{entry.python}"
+
+    def aliases(self, entry: Entry) -> Iterator[str]:
+        """Its further dotted names. Each is given out once."""
+        declared = entry.spec.aliases if isinstance(entry.spec, Class) else ()
+        wanted = [*entry.decisions.whole.aliases]
+        for alias in map(parse_type, declared):
+            if alias.namespace not in self._enclosing:
+                module = names.python_module(alias.namespace) if names.is_libtorch(alias) else ""
+                wanted.append(names.dotted(module, names.legal(alias.short_name)))
+        for name in wanted:
+            if name not in self._taken:
+                self._taken.add(name)
+                yield name
+
+    def _add(self, spec: Spec) -> None:
+        if known_types.is_converted(spec.cpp):
+            self.left_out.append(Outcome(str(spec.cpp), "provided", "a Python type stands for it"))
+            return
+        module, name = self._module(spec), self._short_name(spec)
+        default = names.dotted(module, name)
+        decisions = self.decider.about(default, name, str(spec.cpp))
+        if reason := decisions.whole.skip or self._obstacle(spec):
+            self.left_out.append(Outcome(str(spec.cpp), "skipped", reason))
+            return
+        name = decisions.whole.rename or name
+        while names.dotted(module, names.legal(name)) in self._taken:
+            name = f"{names.legal(name)}_"
+        twin = decisions.whole.twin or (f"torch.{default}" if names.is_libtorch(spec.cpp) else None)
+        entry = Entry(spec, module, names.legal(name), twin, decisions)
+        self._taken.add(entry.python)
+        self.entries.append(entry)
+        if not isinstance(spec, Function):
+            self.types[spec.cpp] = entry
+
+    def _obstacle(self, spec: Spec) -> str | None:
+        if spec.vanished:
+            return f"the headers (torch {spec.torch}) do not declare it"
+        if isinstance(spec, Function) and not spec.name.isidentifier():
+            return "an operator"
+        if not isinstance(spec, Class):
+            return None
+        if spec.unsupported == "template":
+            return "a template; name an instantiation with `using`, or under `instantiate`"
+        if {f"vtable for {spec.cpp}", f"typeinfo for {spec.cpp}"} & self.request.undefined:
+            return "its virtual methods are never defined; add their file with --source or --link"
+        return spec.unsupported
+
+    def _short_name(self, spec: Spec) -> str:
+        outer = self._enclosing.get(spec.cpp.namespace)
+        prefix = self._short_name(outer) if outer and not names.is_libtorch(spec.cpp) else ""
+        return prefix + names.preferred_name(spec)
+
+    def _module(self, spec: Spec) -> str:
+        """A user's namespaces become submodules only where names would collide."""
+        if outer := self._enclosing.get(spec.cpp.namespace):
+            return self._module(outer)
+        if names.is_libtorch(spec.cpp):
+            return names.python_module(spec.cpp.namespace)
+        if self._short_names[self._short_name(spec)] == 1:
+            return ""
+        return ".".join(names.legal(part) for part in spec.cpp.namespace.split("::") if part)

@@ -1,0 +1,109 @@
+"""Finds the overrides that apply to a class or function, and those that apply to nothing."""
+
+import ast
+import dataclasses
+import keyword
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from typing import Any, TypeVar
+
+from torchbindgen.errors import UserError
+from torchbindgen.model.override import Member, Override
+from torchbindgen.readers.twins import parse_signature
+
+CONSTRUCTOR = "__init__"
+_M = TypeVar("_M", bound=Member)
+
+
+class Decisions:
+    """The overrides of one class or function. Asking for a member marks it as matched."""
+
+    def __init__(self, matching: list[Override], used: set[tuple[str, ...]]) -> None:
+        self._matching = matching
+        self._used = used
+        self.whole = _merged(Override(match=()), matching)
+
+    def member(self, *names: str) -> Member:
+        """By its C++ name and its Python name. A class's own keys also serve its constructor."""
+        found = []
+        for override in self._matching:
+            if CONSTRUCTOR in names:
+                found.append(dataclasses.replace(override, rename=None, skip=None, doc=None))
+            for name in override.members.keys() & names:
+                found.append(override.members[name])
+                self._used.add((override.place, name))
+        return _merged(Member(), found)
+
+    def note_arguments(self, member: str, names: Iterable[str]) -> None:
+        member = "" if member == CONSTRUCTOR else member
+        self._used.update((o.place, member, name) for o in self._matching for name in names)
+
+
+class Decider:
+    def __init__(self, overrides: Iterable[Override]) -> None:
+        self._overrides = list(overrides)
+        self._used: set[tuple[str, ...]] = set()
+        for override in self._overrides:
+            _check(override)
+
+    def about(self, *names: str) -> Decisions:
+        matching = []
+        for override in self._overrides:
+            hits = [p for p in override.match if any(fnmatchcase(name, p) for name in names)]
+            self._used.update((override.place, "", "", pattern) for pattern in hits)
+            if hits:
+                matching.append(override)
+        return Decisions(matching, self._used)
+
+    def unmatched(self) -> Iterator[tuple[str, str]]:
+        for override in self._overrides:
+            place = override.place
+            idle = [p for p in override.match if (place, "", "", p) not in self._used]
+            yield from ((place, f"'{pattern}' matches no class or function") for pattern in idle)
+            if len(idle) == len(override.match):
+                continue
+            for name, member in {"": override, **override.members}.items():
+                if name and (place, name) not in self._used:
+                    yield place, f"there is no member '{name}'"
+                    continue
+                for argument in (*member.defaults, *member.arguments):
+                    if (place, "" if name == CONSTRUCTOR else name, argument) not in self._used:
+                        yield place, f"there is no argument '{argument}'"
+
+
+def _merged(first: _M, later: Iterable[Member]) -> _M:
+    """Later overrides win, and add to lists and mappings."""
+    values: dict[str, Any] = {f.name: getattr(first, f.name) for f in dataclasses.fields(first)}
+    for member in later:
+        for name, old in values.items():
+            new = getattr(member, name, None)
+            if isinstance(old, tuple):
+                values[name] = old + (new or ())
+            elif isinstance(old, dict):
+                values[name] = old | (new or {})
+            elif new is not None and new is not False:
+                values[name] = new
+    return type(first)(**values)
+
+
+def _check(override: Override) -> None:
+    """Python in an override is compiled here, so that a slip is blamed on its own file."""
+    for member in (override, *override.members.values()):
+        names = [member.rename or "_", *(p for a in override.aliases for p in a.split("."))]
+        names += [redirect.target("_") for redirect in member.redirects]
+        for name in names:
+            if not name.isidentifier() or keyword.iskeyword(name):
+                raise UserError(f"{override.place}: {name!r} is not a name that Python allows")
+        conditions = [guard.when for guard in (*member.refuse, *member.warn)]
+        conditions += [redirect.when for redirect in member.redirects]
+        arguments = member.arguments.values()
+        conditions += [text for a in arguments for text in (a.value, a.annotation) if text]
+        try:
+            for expression in conditions:
+                ast.parse(expression, mode="eval")
+            for statements in (member.before, member.after):
+                ast.parse(statements or "")
+            parse_signature(member.signature or "")
+        except SyntaxError as error:
+            text = (error.text or "").strip()
+            raise UserError(f"{override.place}: {text!r} is not Python: {error.msg}") from None

@@ -1,0 +1,50 @@
+"""Python names for C++ ones."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Container
+
+from torchbindgen.model.cpp_type import CppType
+from torchbindgen.model.spec import Class, Spec
+
+LIBTORCH = "torch::"
+_HIDDEN_NAMESPACES = ("detail",)
+
+
+def is_libtorch(cpp: CppType) -> bool:
+    return cpp.namespace.startswith(LIBTORCH) or cpp.namespace == "torch"
+
+
+def legal(name: str, taken: Container[str] = ()) -> str:
+    """The name, with trailing underscores until Python allows it and nothing else has it."""
+    name = unicodedata.normalize("NFKC", name)  # as Python reads it
+    while keyword.iskeyword(name) or name in taken or name == "__debug__":
+        name += "_"
+    return name
+
+
+def preferred_name(spec: Spec) -> str:
+    """A module goes by its holder's name, or without the `Impl` that anticipates one."""
+    if isinstance(spec, Class) and spec.holder:
+        return spec.holder.short_name
+    return (spec.name.removesuffix("Impl") or spec.name) if isinstance(spec, Class) else spec.name
+
+
+def python_module(namespace: str) -> str:
+    """`torch::nn::functional` is `nn.functional`."""
+    parts = namespace.removeprefix("torch").split("::")
+    return ".".join(legal(part) for part in parts if part and part not in _HIDDEN_NAMESPACES)
+
+
+def dotted(*parts: str) -> str:
+    return ".".join(filter(None, parts))
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+
+
+def bare(name: str) -> str:
+    """A member's name without what marks it as one: `m_width`, `width_`."""
+    return name.removeprefix("m_").strip("_")

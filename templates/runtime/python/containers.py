@@ -1,0 +1,131 @@
+"""libtorch's containers, with the protocols of their torch.nn twins."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Self
+
+import torch
+from torch import Tensor, nn
+from torch.compiler import is_dynamo_compiling
+
+from .children import link_of
+from .link import Link
+from .module import Module
+from .native import native, shared
+from .review import is_plain
+
+
+class _Container(Module):
+    _cpp_new: ClassVar[Callable[[], object]]  # the generated class's empty constructor
+    _cpp_is_container = True
+    _cpp_only_holds = True
+
+    def _cpp_take_contents(self) -> None:
+        """Moves what the twin's constructor has collected into a new C++ container."""
+        parameters, children = self._parameters, self._modules
+        link = Link(self, type(self)._cpp_new())
+        link.origin = ("constructor", self._cpp_generated(), (), {})
+        self._parameters, self._modules = parameters, children
+
+    @classmethod
+    def _cpp_generated(cls) -> Any:
+        return next(base for base in cls.__mro__ if "_cpp_new" in vars(base))
+
+
+class Sequential(_Container, nn.Sequential):
+    _cpp_name = ""
+    _cpp_only_holds = False
+
+    def __init__(self, *modules: nn.Module | OrderedDict[str, Any]) -> None:
+        nn.Sequential.__init__(self, *modules)  # type: ignore[arg-type]
+        self._cpp_take_contents()
+
+    def forward(self, input: Any, *others: Any) -> Any:
+        if not others and isinstance(input, Tensor) and not is_dynamo_compiling():
+            link = self._cpp
+            if link.chain[0] != shared.epoch:
+                self._cpp_set_chain()
+            if link.chain[1]:
+                return link.call(native.run_chain, input)
+        for module in self:
+            input, others = module(input, *others), ()
+        return input
+
+    def _cpp_set_chain(self) -> None:
+        epoch, steps = shared.epoch, self._cpp_steps()
+        if steps is not None:
+            native.set_chain(self._cpp.capsule, steps)
+        self._cpp.chain = (epoch, steps is not None)
+
+    def _cpp_steps(self) -> list[object] | None:
+        """What C++ can run from end to end, or None if a step needs Python."""
+        steps: list[object] = []
+        for module in self:
+            link = link_of(module)
+            if link is None or not is_plain(module):
+                return None
+            if native.has_direct_forward(link.capsule):
+                steps.append(link.capsule)
+            elif "_cpp_new" in vars(type(module)) and hasattr(module, "_cpp_steps"):
+                nested = Sequential._cpp_steps(module)  # type: ignore[arg-type]
+                if nested is None:
+                    return None
+                steps += nested
+            else:
+                return None
+        return steps
+
+    def _cpp_pulled(self) -> None:
+        # The forward of a bound base is not the one that C++ calls here.
+        for name in self._cpp.children.from_cpp.keys() & self._modules.keys():
+            link = link_of(self._modules[name])
+            if link and not native.is_bound_exactly(link.capsule):
+                object.__setattr__(self._modules[name], "__class__", Module)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return self._cpp_generated()(OrderedDict(list(self._modules.items())[index]))
+        return super().__getitem__(index)
+
+    def __add__(self, other: nn.Sequential) -> Any:
+        return self._cpp_generated()(*super().__add__(other))
+
+    def __mul__(self, times: int) -> Any:
+        return self._cpp_generated()(*super().__mul__(times))
+
+    def __iadd__(self, other: nn.Sequential) -> Self:
+        return super().__iadd__(other)
+
+    def __imul__(self, times: int) -> Self:
+        return super().__imul__(times)
+
+
+class ModuleList(_Container, nn.ModuleList):
+    def __init__(self, modules: Iterable[nn.Module] | None = None) -> None:
+        nn.ModuleList.__init__(self, modules)
+        self._cpp_take_contents()
+
+
+class ModuleDict(_Container, nn.ModuleDict):
+    def __init__(self, modules: Mapping[str, nn.Module] | None = None) -> None:
+        nn.ModuleDict.__init__(self, modules)
+        self._cpp_take_contents()
+
+
+class ParameterList(_Container, nn.ParameterList):
+    def __init__(self, values: Iterable[torch.Tensor] | None = None) -> None:
+        nn.ParameterList.__init__(self, values)
+        self._cpp_take_contents()
+
+    def _cpp_pulled(self) -> None:
+        self._size = max(vars(self).get("_size", 0), len(self._parameters))
+
+
+class ParameterDict(_Container, nn.ParameterDict):
+    def __init__(self, parameters: Any = None) -> None:
+        nn.ParameterDict.__init__(self, parameters)
+        self._cpp_take_contents()
+
+    def _cpp_pulled(self) -> None:
+        known = [key for key in vars(self).get("_keys", ()) if hasattr(self, key)]
+        self._keys = dict.fromkeys([*known, *self._parameters])

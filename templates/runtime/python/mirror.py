@@ -1,0 +1,44 @@
+"""The dict behind `_parameters`, `_buffers` and `_modules`, which passes each change on to C++."""
+
+from collections.abc import Callable, Mapping, MutableMapping
+from typing import Any
+
+
+class Mirror(dict[str, Any]):
+    def __init__(self, store: Callable[[str, Any], None], remove: Callable[[str], None]) -> None:
+        self._store = store
+        self._remove = remove
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._store(name, value)
+        super().__setitem__(name, value)
+
+    def __delitem__(self, name: str) -> None:
+        if name in self:
+            self._remove(name)
+        super().__delitem__(name)
+
+    # dict's own versions would bypass the two methods above.
+    pop: Any = MutableMapping.pop
+    popitem: Any = MutableMapping.popitem
+    clear: Any = MutableMapping.clear
+    update: Any = MutableMapping.update
+    setdefault: Any = MutableMapping.setdefault
+    _MutableMapping__marker = vars(MutableMapping)["_MutableMapping__marker"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def become(self, contents: Mapping[str, Any]) -> None:
+        """Takes these entries, in their order, and tells C++."""
+        contents = dict(contents)
+        for name in [name for name in self if name not in contents]:
+            del self[name]
+        self.update(contents)
+        self.show(contents)
+
+    def show(self, contents: Mapping[str, Any]) -> None:
+        """Takes entries that C++ has already."""
+        if list(self) != list(contents):
+            super().clear()
+        super().update(contents)
