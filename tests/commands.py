@@ -1,0 +1,38 @@
+"""Runs the command and Python as a user would: in processes of their own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PROJECTS = ROOT / "tests" / "projects"
+# Shared with the checkout's own build, so that libtorch's headers are read once.
+HEADER_CACHE = ROOT / "build" / "header-cache"
+
+
+def run(command, cwd, check=True, **environment):
+    variables = {**os.environ, "TORCHBINDGEN_CACHE": str(HEADER_CACHE), **environment}
+    result = subprocess.run(
+        list(map(str, command)), cwd=cwd, env=variables, capture_output=True, text=True
+    )
+    assert not check or result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def regenerate(*arguments, cwd, check=True, **environment):
+    return run([sys.executable, "-m", "torchbindgen", *arguments], cwd, check, **environment)
+
+
+def refusal(*arguments, cwd, **environment):
+    """The message of a run that must fail, and not with a traceback."""
+    result = regenerate(*arguments, cwd=cwd, check=False, **environment)
+    assert result.returncode != 0, result.stdout
+    assert "Traceback" not in result.stderr, result.stderr
+    return result.stderr
+
+
+def python(code, *paths, check=True):
+    """Runs code with these folders on the path."""
+    search = os.pathsep.join(map(str, paths))
+    return run([sys.executable, "-c", code], ROOT / "tests", check, PYTHONPATH=search)

@@ -1,0 +1,46 @@
+import importlib
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from commands import PROJECTS, ROOT, regenerate
+
+
+def _imported(package, folder):
+    sys.path.insert(0, str(folder))
+    return importlib.import_module(package)
+
+
+@pytest.fixture(scope="session")
+def torchcpp():
+    """The checkout's own package, built from the committed specs."""
+    regenerate(cwd=ROOT)
+    return _imported("torchcpp", ROOT / "generated")
+
+
+@pytest.fixture(scope="session")
+def zoo_folder():
+    """Where tests/projects/zoo is bound. It stays between runs, as it is slow to compile."""
+    folder = ROOT / "build" / "test-zoo"
+    overrides = folder / "specs/zoo/overrides"
+    overrides.mkdir(parents=True, exist_ok=True)
+    project = PROJECTS / "zoo"
+    if not (overrides / "zoo.yaml").exists():
+        (overrides / "zoo.yaml").symlink_to(project / "overrides.yaml")
+    inputs = ["--header", project / "include", "--source", project / "src"]
+    regenerate(*inputs, "--package", "zoo", cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def zoo(zoo_folder):
+    return _imported("zoo", zoo_folder / "generated")
+
+
+@pytest.fixture(scope="session")
+def published_javadoc():
+    if not os.environ.get("TORCHBINDGEN_JAVADOC"):
+        pytest.skip("TORCHBINDGEN_JAVADOC does not name the folder of published pages")
+    return Path(os.environ["TORCHBINDGEN_JAVADOC"]).resolve()

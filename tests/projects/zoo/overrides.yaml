@@ -1,0 +1,3 @@
+format: 1
+instantiate:
+  FillFloat: zoo::Fill<float>
