@@ -26,7 +26,7 @@ def dump_spec(spec: Spec) -> str:
 def load_spec(text: str, file: File) -> Spec:
     # A default is C++, in which `1.50` and `010` must keep their spelling.
     document = parse_document(text, file, verbatim_keys={"default"})
-    body = _body(document)
+    body = versioned_body(document)
     if "kind" not in body:
         raise document.error(f"the key 'kind' is missing; it is one of {', '.join(KINDS)}")
     kind = str(body.pop("kind"))
@@ -41,12 +41,12 @@ def dump_manifest(manifest: Manifest) -> str:
 
 def load_manifest(text: str, file: File) -> Manifest:
     document = parse_document(text, file)
-    return cast(Manifest, validate(Manifest, _body(document), document))
+    return cast(Manifest, validate(Manifest, versioned_body(document), document))
 
 
 def load_overrides(text: str, file: File) -> Overrides:
     document = parse_document(text, file)
-    loaded: Overrides = validate(Overrides, _body(document), document)
+    loaded: Overrides = validate(Overrides, versioned_body(document), document)
 
     def placed(key: str, entries: tuple[_Placed, ...]) -> tuple[_Placed, ...]:
         return tuple(
@@ -59,7 +59,7 @@ def load_overrides(text: str, file: File) -> Overrides:
     )
 
 
-def _body(document: Document) -> dict[str, Any]:
+def versioned_body(document: Document) -> dict[str, Any]:
     """The keys besides `format`, which is checked first: a newer file may hold anything."""
     if not isinstance(document.data, dict) or "format" not in document.data:
         raise document.error(f"the format version is missing; start with 'format: {FORMAT}'")

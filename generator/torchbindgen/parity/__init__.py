@@ -1,0 +1,1 @@
+"""Runs bound modules and functions beside their Python twins, and reports where they differ."""
