@@ -129,6 +129,12 @@ class PythonModule:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Shard:
+    headers: tuple[str, ...]  # libtorch's
+    bindings: tuple[Binding, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class MappedType:
     cpp: str
     via: str
@@ -140,7 +146,7 @@ class MappedType:
 class Plan:
     package: str
     modules: tuple[PythonModule, ...]
-    shards: tuple[tuple[Binding, ...], ...]
+    shards: tuple[Shard, ...]
     tags: tuple[tuple[str, str], ...]  # the C++ type and the string of each
     mapped_types: tuple[MappedType, ...]
     extra_cpp: str

@@ -1,6 +1,5 @@
 """Plans every spec, then picks what was asked for and lays it out in modules and shards."""
 
-import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -30,10 +29,8 @@ from torchbindgen.plan.output import (
 )
 from torchbindgen.plan.request import PlanRequest
 from torchbindgen.plan.routines import Candidate, Collected, RoutinePlanner, calling, label
+from torchbindgen.plan.sharding import shards
 
-# Below this, one file compiles sooner than a precompiled header and several.
-_BINDINGS_IN_ONE_SHARD = 100
-_SHARDS = 8
 
 
 def plan_package(request: PlanRequest) -> Plan:
@@ -50,7 +47,7 @@ def plan_package(request: PlanRequest) -> Plan:
     return Plan(
         package=request.package,
         modules=_modules(catalog, bound, planned),
-        shards=_shards([planned[entry.python].binding for entry in bound]),
+        shards=shards([planned[entry.python].binding for entry in bound]),
         tags=tuple((str(tag), conversions.tag_string(tag)) for tag in tags),
         mapped_types=tuple(
             MappedType(cpp=str(cpp), via=str(respell(m.via)), from_via=m.from_via, to_via=m.to_via)
@@ -205,13 +202,3 @@ def _in_definition_order(catalog: Catalog, entries: list[Entry]) -> Iterable[Ent
     for name in sorted(by_name):
         visit(by_name[name], frozenset())
     return ordered.values()
-
-
-def _shards(bindings: list[Binding]) -> tuple[tuple[Binding, ...], ...]:
-    """By a hash of the header, so that a change moves nothing and relatives share their code."""
-    count = 1 if len(bindings) <= _BINDINGS_IN_ONE_SHARD else _SHARDS
-    shards: list[list[Binding]] = [[] for _ in range(count)]
-    for binding in sorted(bindings, key=lambda each: each.python):
-        family = (binding.header or binding.python).rpartition("/")[2]
-        shards[zlib.crc32(family.encode()) % count].append(binding)
-    return tuple(tuple(shard) for shard in shards)

@@ -42,7 +42,6 @@ def render(plan: Plan, project: Project, torch: str) -> dict[str, str]:
     files = {
         "CMakeLists.txt": renderer.text("CMakeLists.txt"),
         "cpp/prelude.h": renderer.text("cpp/prelude.h"),
-        "cpp/libtorch.h": renderer.text("cpp/libtorch.h", libtorch_headers=_headers(plan, project)),
         "report.md": renderer.text("report.md", sections=_SECTIONS),
         "report.json": _report(plan),
         "python/_build.py": renderer.text("python/_build.py"),
@@ -100,13 +99,6 @@ class _Renderer:
         declarations = self.text("python/module.pyi", **values)
         stub = self.text("python/imports.pyi", imports=self.imports) + declarations
         return fold(self.text("python/module.py", **values)), fold(stub)
-
-
-def _headers(plan: Plan, project: Project) -> list[str]:
-    """A user's headers may count on all of libtorch. Its own classes need only their own."""
-    if project.includes:
-        return ["torch/torch.h"]
-    return sorted({binding.header for shard in plan.shards for binding in shard if binding.header})
 
 
 def _runtime(language: str, folder: str) -> Iterator[tuple[str, str]]:

@@ -81,7 +81,7 @@ class ClassBinding {
 
 class Registry {
  public:
-  explicit Registry(py::module_ extension) : extension_(std::move(extension)) {}
+  explicit Registry(py::object extension) : extension_(std::move(extension)) {}
 
   template <class T>
   ClassBinding module(const char* name) {
@@ -105,14 +105,14 @@ class Registry {
     add_function(name, parameters, &Signature<R, A...>::invoke, ErasedFunction(function));
   }
 
-  py::module_& extension() { return extension_; }
+  py::object& extension() { return extension_; }
 
  private:
   ClassBinding add_class(const std::type_info& type, const char* name, void* (*downcast)(Module*));
   void add_name(const std::type_info& type, const char* name);
   void add_function(const char* name, const char* parameters, Invoker, ErasedFunction);
 
-  py::module_ extension_;
+  py::object extension_;
 };
 
 /// Defined by the generated code.

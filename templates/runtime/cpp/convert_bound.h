@@ -169,6 +169,16 @@ class WithoutGil {
   PyThreadState* thread_;
 };
 
+class WithGil {
+ public:
+  WithGil() : state_(PyGILState_Ensure()) {}
+  WithGil(const WithGil&) = delete;
+  ~WithGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
+
 template <class F, class... Arguments>
 decltype(auto) without_gil(const F& function, Arguments&&... arguments) {
   WithoutGil released;
@@ -187,7 +197,7 @@ struct Convert<std::function<R(A...)>> {
     SharedReference callable;
 
     R operator()(A... arguments) const {
-      py::gil_scoped_acquire gil;
+      WithGil gil;
       py::object result = call_python(callable.get(), {tbg::cast(arguments)...});
       if constexpr (!std::is_void_v<R>) return Convert<Bare<R>>::load(result);
     }

@@ -1,6 +1,8 @@
 // Shared by the runtime's sources. Generated code does not include it.
 #pragma once
 
+#include <pybind11/pybind11.h>
+
 #include "binding.h"
 
 namespace tbg {

@@ -4,7 +4,7 @@
 // kCapsuleName.
 #pragma once
 
-#include <pybind11/pybind11.h>
+#include <pybind11/pytypes.h>  // all of pybind11 would add seconds to each shard
 #include <torch/nn/module.h>
 #include <torch/nn/modules/container/any.h>
 

@@ -1,0 +1,37 @@
+"""Divides the bindings among C++ files.
+
+Each file pays seconds for libtorch's headers, so there are few. Where a binding goes depends only
+on which others there are, so that changing one recompiles one file.
+"""
+
+from torchbindgen.plan.names import LIBTORCH
+from torchbindgen.plan.output import Binding, Shard
+
+# Roughly what each costs to compile.
+_WEIGHTS = {"module": 4, "structure": 2, "function": 1, "enum": 0}
+_WEIGHT_OF_A_SHARD = 170
+# Up to this, one file compiles sooner than a precompiled header and several.
+_WEIGHT_OF_A_SINGLE_SHARD = 400
+
+
+def shards(bindings: list[Binding]) -> tuple[Shard, ...]:
+    total = sum(_WEIGHTS[binding.kind] for binding in bindings)
+    # An even number, as two cores would otherwise end with one idle.
+    count = 1 if total <= _WEIGHT_OF_A_SINGLE_SHARD else 2 * round(total / _WEIGHT_OF_A_SHARD / 2)
+    groups: list[list[Binding]] = [[] for _ in range(count)]
+    before = 0
+    for binding in sorted(bindings, key=_family):
+        groups[before * count // (total + 1)].append(binding)
+        before += _WEIGHTS[binding.kind]
+    return tuple(Shard(headers=_headers(group), bindings=tuple(group)) for group in groups)
+
+
+def _family(binding: Binding) -> tuple[bool, str, str]:
+    """Keeps a module beside its options and functions, which share headers and conversions."""
+    header = binding.header or ""
+    return "/optim/" in header, header.rpartition("/")[2], binding.python
+
+
+def _headers(bindings: list[Binding]) -> tuple[str, ...]:
+    own = {binding.header for binding in bindings if binding.cpp.startswith(LIBTORCH)}
+    return tuple(sorted(filter(None, own)))
