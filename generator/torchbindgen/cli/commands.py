@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,6 +15,7 @@ from torchbindgen.errors import UserError
 from torchbindgen.pipeline.running import Run
 from torchbindgen.pipeline.settings import Settings
 
+_FINDINGS_SHOWN = 40
 _terminal = Terminal()
 
 
@@ -92,3 +95,52 @@ def build(**flags: Any) -> None:
     with _run(flags) as run:
         run.build()
         _importable(run)
+
+
+@main.command()
+@setting_flags
+def wheel(**flags: Any) -> None:
+    """Run every stage, and leave a wheel in dist/."""
+    with _run(flags) as run:
+        path = run.wheel(Path("dist"))
+        _terminal.summarise(run.settings, run.stamp, f"Wrote {path}.")
+
+
+@main.command()
+@setting_flags
+def check(**flags: Any) -> None:
+    """Exit with 1 if anything is stale, idle or lost. Writes nothing."""
+    from torchbindgen.pipeline.checking import findings
+
+    found = findings(_settings(flags))
+    click.echo("\n".join(found[:_FINDINGS_SHOWN]) or "Specs and generated files are up to date.")
+    if found:
+        shown = min(len(found), _FINDINGS_SHOWN)
+        raise UserError(f"the check failed ({shown} of {len(found)} findings shown)")
+
+
+@main.command()
+@click.argument("old")
+@click.argument("new")
+@click.option("--namespace", "namespaces", multiple=True, metavar="NS", help="What to compare.")
+@click.option("--format", "form", type=click.Choice(["text", "markdown", "json"]), default="text")
+@click.option("--fail-on-breaking", is_flag=True, help="Exit with 1 if a change is breaking.")
+def diff(old: str, new: str, form: Any, fail_on_breaking: bool, **flags: Any) -> None:
+    """List what changed in an API from OLD to NEW.
+
+    Each is a folder of specs, Javadoc, `installed` for libtorch's headers, or `shipped` for the
+    specs that come with torchbindgen.
+    """
+    from torchbindgen.diff import format_changes
+    from torchbindgen.pipeline.comparing import changes_between
+
+    changes = changes_between(old, new, _settings(flags))
+    click.echo(format_changes(changes, form).rstrip())
+    if fail_on_breaking and any(change.breaking for change in changes):
+        raise SystemExit(1)
+
+
+@main.command("cmake-dir")
+def cmake_dir() -> None:
+    """Print the folder in which CMake finds torchbindgen_bind()."""
+    click.echo(resources.files("torchbindgen.templates") / "cmake")

@@ -36,6 +36,7 @@ _FLAGS = (
     _repeated("-D", "defines", "NAME[=VALUE]", "A macro definition."),
     _repeated("--link", "link", "LIBRARY", "A library's path or name."),
     click.option("--package", metavar="NAME", help="The Python package. Default: torchcpp."),
+    click.option("--package-version", metavar="VERSION", help="Of its wheel. Default: 0.1.0."),
     _repeated("--only", "only", "NAMES", "Bind only these and what they need: 'Linear,Conv*'."),
     click.option("--specs", metavar="DIR", help="Holds each package's specs. Default: specs."),
     click.option("--output", metavar="DIR", help="Receives the package. Default: generated."),

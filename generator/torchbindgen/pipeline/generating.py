@@ -9,13 +9,13 @@ from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Spec
 from torchbindgen.model.spelling import respell
 from torchbindgen.model.store import load_manifest, load_specs
-from torchbindgen.pipeline import project_files
+from torchbindgen.pipeline import ledger, project_files
 from torchbindgen.pipeline.context import Context
 from torchbindgen.pipeline.project_files import ProjectFiles, relative
 from torchbindgen.pipeline.settings import SHIPPED_SPECS
 from torchbindgen.plan import PlanRequest, plan_package
 from torchbindgen.plan.catalog import Catalog
-from torchbindgen.plan.output import Plan
+from torchbindgen.plan.output import Outcome, Plan
 from torchbindgen.readers.headers import Declarations
 from torchbindgen.readers.headers.cache import torch_identity
 from torchbindgen.readers.twins import read_twins
@@ -27,7 +27,7 @@ from torchbindgen.render import Project, render
 class Generated:
     plan: Plan
     files: dict[str, bytes]
-    fitted: tuple[Spec, ...]
+    lost: tuple[Outcome, ...]  # bound by an earlier run, and now skipped
     read: tuple[Path, ...]  # the user's files that it depends on
     unmatched: tuple[str, ...]
 
@@ -62,10 +62,12 @@ def generate(
     plan = plan_package(_with_needs(request, context))
     project = _project(files, declared, settings.source_folder)
     texts = render(plan, project, torch.version)
+    lost = ledger.lost_members(settings.source_folder, plan)
+    texts[ledger.FILE] = ledger.text(plan, lost, overrides)
     return Generated(
         plan=plan,
         files={name: text.encode() for name, text in texts.items()},
-        fitted=tuple(fitted),
+        lost=lost,
         read=(*declared.files, *files.library_files),
         unmatched=tuple(
             f"{place}: {cause}"

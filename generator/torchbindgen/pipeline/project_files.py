@@ -61,10 +61,12 @@ def relative(path: Path, folder: Path) -> str:
 
 def from_settings(settings: Settings) -> ProjectFiles:
     folders = [path for path in settings.headers if Path(path).is_dir()]
+    # Those of another libtorch would not suit the torch that the package is imported with.
+    includes = [path for path in settings.include_dirs if not _is_libtorch(Path(path))]
     return ProjectFiles(
         headers=_expanded(settings.headers, _HEADERS),
         sources=_expanded(settings.sources, _SOURCES),
-        include_dirs=_resolved(Path(), (*settings.include_dirs, *folders)),
+        include_dirs=_resolved(Path(), (*includes, *folders)),
         defines=settings.defines,
         link=tuple(_library(Path(), library) for library in settings.link),
     )
@@ -78,6 +80,10 @@ def from_manifest(manifest: Manifest, folder: Path) -> ProjectFiles:
         defines=manifest.defines,
         link=tuple(_library(folder, library) for library in manifest.link),
     )
+
+
+def _is_libtorch(include_dir: Path) -> bool:
+    return any((include_dir / header).exists() for header in ("torch/torch.h", "ATen/ATen.h"))
 
 
 def _resolved(folder: Path, paths: tuple[str, ...]) -> tuple[Path, ...]:

@@ -20,7 +20,11 @@ from torchbindgen.model.staging import write_changes
 from torchbindgen.pipeline.settings import Settings
 from torchbindgen.pipeline.stamp import Stamp, load_stamp
 
-_PYTHON = "python/"
+
+def package_files(generated: dict[str, bytes]) -> dict[str, bytes]:
+    """The generated files that go into the importable package, by their paths within it."""
+    staged = "python/"
+    return {n.removeprefix(staged): text for n, text in generated.items() if n.startswith(staged)}
 
 
 class Reporter(Protocol):
@@ -82,8 +86,7 @@ class Run:
             specs, files, changes = parsed.specs, parsed.files, parsed.changes
         else:
             (specs, files), changes = stored_specs(context), {}
-        undefined = self.stamp.undefined
-        generated = generate(context, specs, files, frozenset({*undefined, *undefined.values()}))
+        generated = generate(context, specs, files, self.stamp.undefined_names)
         write_changes(changes)
         update_folder(settings.source_folder, generated.files)
         if extension_name() not in owned_files(settings.package_folder):
@@ -99,12 +102,12 @@ class Run:
             ],
             unmatched=list(generated.unmatched),
             libraries=[*map(str, files.library_files)],
-            undefined=undefined,
+            undefined=self.stamp.undefined,
         ).sealed(settings, parses, started)
         self.stamp.save(settings)
 
     def build(self) -> None:
-        """Compiles, and goes round again if that shows other members to be undefined than thought."""
+        """Compiles. If the link shows that other members are undefined than thought, goes again."""
         if not (self.settings.source_folder / "CMakeLists.txt").exists():
             raise UserError("nothing is generated yet; run `generate`", self.settings.source_folder)
         while True:
@@ -116,6 +119,19 @@ class Run:
                 self._publish({extension_name(): extension})
                 return
             self.generate(parses=self.stamp.is_current(self.settings, parsed=True))
+
+    def wheel(self, folder: Path) -> Path:
+        from torchbindgen.build.wheels import checked_version, write_wheel
+
+        release = checked_version(self.settings.package_version)
+        self.everything()
+        package = self.settings.package_folder
+        files = {name: (package / name).read_bytes() for name in owned_files(package)}
+        # The extension looks beside itself for the shared libraries that were linked by path.
+        linked = {Path(library).resolve() for library in self.stamp.libraries}
+        loaded = symbols.loaded_libraries(self.compilation.extension, self.torch)
+        files |= {name: path.read_bytes() for name, path in loaded.items() if path in linked}
+        return write_wheel(folder, self.settings.package, release, self.torch.version, files)
 
     def _is_whole(self) -> bool:
         """Whether the extension binds just what is defined. If not, notes what is not."""
@@ -140,8 +156,7 @@ class Run:
     def _publish(self, compiled: dict[str, bytes]) -> None:
         """Each file is replaced by renaming, so a process that has the old one loaded keeps it."""
         sources, folder = self.settings.source_folder, self.settings.package_folder
-        names = [name for name in owned_files(sources) if name.startswith(_PYTHON)]
-        files = {name.removeprefix(_PYTHON): (sources / name).read_bytes() for name in names}
-        update_folder(folder, files | compiled)
+        files = {name: (sources / name).read_bytes() for name in owned_files(sources)}
+        update_folder(folder, package_files(files) | compiled)
         if compiled:
             compileall.compile_dir(folder, quiet=2)

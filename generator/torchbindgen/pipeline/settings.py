@@ -31,7 +31,7 @@ class Settings:
     output: str = "generated"
     build_dir: str = "build"
     jobs: int = 0
-    version: str = "0.1.0"  # of the wheel
+    package_version: str = "0.1.0"
 
     def __post_init__(self) -> None:
         name = self.package

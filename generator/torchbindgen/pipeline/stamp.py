@@ -26,6 +26,10 @@ class Stamp:
     libraries: list[str] = field(default_factory=list)
     undefined: dict[str, str] = field(default_factory=dict)  # mangled name to plain one
 
+    @property
+    def undefined_names(self) -> frozenset[str]:
+        return frozenset({*self.undefined, *self.undefined.values()})
+
     def is_current(self, settings: Settings, parsed: bool) -> bool:
         return self.digest == _digest(settings, self.watched, parsed)
 
@@ -52,7 +56,7 @@ def _digest(settings: Settings, watched: list[str], parsed: bool) -> str:
     # A folder of C++ may hold our outputs too, so only the names of its C++ files count.
     listed = [name for name, _, _ in _files([*settings.headers, *settings.sources])]
     cpp = [name for name in listed if name.endswith(("h", "pp", "xx", "cc"))]
-    state = (replace(settings, jobs=0), parsed, os.environ.get("CXX"), list(_files(roots)), cpp)
+    state = (replace(settings, jobs=0, package_version=""), parsed, os.environ.get("CXX"), list(_files(roots)), cpp)
     return hashlib.sha256(repr(state).encode()).hexdigest()
 
 

@@ -63,7 +63,7 @@ class Catalog:
         return cpp == known_types.MODULE or (spec is not None and known_types.MODULE in spec.bases)
 
     def chain(self, spec: Class) -> list[Class]:
-        """The class and its ancestors, nearest first, short of those that the runtime stands for."""
+        """The class and its ancestors, nearest first, short of torch::nn::Module itself."""
         known = [self.classes[base] for base in spec.bases if base in self.classes]
         return [spec, *(base for base in known if base.cpp != known_types.MODULE)]
 

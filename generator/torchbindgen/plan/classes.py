@@ -121,6 +121,7 @@ class ClassPlanner:
         self._set("_cpp_attributes", {name: " ".join(paths[name]) for name in sorted(paths)})
         self._set("_cpp_constants", tuple(self.constants))
         self._set("_cpp_state_order", self.decided.state_order)
+        self._set("_cpp_equal_is_shortcut", self.decided.equal_is_shortcut)
         forward = [function for function in functions if function.name == "forward"]
         self.stub_functions += [replace(function, name="__call__", doc="") for function in forward]
 

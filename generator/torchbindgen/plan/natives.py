@@ -90,10 +90,10 @@ def _returned(conversions: Conversions, routine: Routine, result: Conversion) ->
     if result.gives is None:
         raise Unbindable(f"the override that maps {cpp.decayed} has no `to_via`")
     is_object = cpp.decayed in conversions.catalog.classes and not known.is_converted(cpp.decayed)
-    if cpp.name == REFERENCE and is_object:
-        # Python shows a struct where it lies only if it can keep its owner alive.
-        if not routine.static or conversions.catalog.is_module(cpp.decayed):
-            return cpp
+    # Python shows a struct where it lies only if it can keep its owner alive.
+    stays_alive = not routine.static or conversions.catalog.is_module(cpp.decayed)
+    if cpp.name == REFERENCE and is_object and stays_alive:
+        return cpp
     if not result.copyable and cpp.is_reference:
         raise Unbindable(f"it returns a reference to a {cpp.decayed}, which cannot be copied")
     return cpp.decayed

@@ -1,6 +1,5 @@
 """Every generated file, by its path within the package's folder of sources."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
@@ -43,7 +42,6 @@ def render(plan: Plan, project: Project, torch: str) -> dict[str, str]:
         "CMakeLists.txt": renderer.text("CMakeLists.txt"),
         "cpp/prelude.h": renderer.text("cpp/prelude.h"),
         "report.md": renderer.text("report.md", sections=_SECTIONS),
-        "report.json": _report(plan),
         "python/_build.py": renderer.text("python/_build.py"),
         "python/py.typed": "",
         **dict(_runtime("cpp", "cpp/runtime")),
@@ -105,8 +103,3 @@ def _runtime(language: str, folder: str) -> Iterator[tuple[str, str]]:
     for file in (_TEMPLATES / "runtime" / language).iterdir():
         if file.name.endswith((".h", ".cpp", ".py")):
             yield f"{folder}/{file.name}", file.read_text("utf-8")
-
-
-def _report(plan: Plan) -> str:
-    members = [vars(outcome) for outcome in plan.outcomes]
-    return json.dumps({"format": 1, "members": members}, indent=1, ensure_ascii=False) + "\n"

@@ -1,6 +1,7 @@
 """Breaks the long lines of generated Python, one argument to a line."""
 
 import io
+import itertools
 import tokenize
 
 WIDTH = 100
@@ -48,7 +49,7 @@ def _folded(line: str, operators: list[tokenize.TokenInfo]) -> str:
         return line
     indent = line[: len(line) - len(line.lstrip())]
     inner = line[cuts[0] : cuts[-1]]
-    parts = [line[start:end].strip() for start, end in zip(cuts, cuts[1:], strict=False)]
+    parts = [line[start:end].strip() for start, end in itertools.pairwise(cuts)]
     if len(indent) + 4 + len(inner) <= WIDTH:
         parts = [inner]
     body = [f"{indent}    {part}" for part in parts if part]

@@ -1,0 +1,65 @@
+"""Loads the two sides of an API diff, and limits them to what both could know of."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from torchbindgen.diff import Change, compare
+from torchbindgen.errors import UserError
+from torchbindgen.model.spec import Class, Function, Spec
+from torchbindgen.model.store import load_specs
+from torchbindgen.pipeline.context import FRONTEND, Context, is_within
+from torchbindgen.pipeline.parsing import is_public, scope_of
+from torchbindgen.pipeline.project_files import ProjectFiles
+from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
+from torchbindgen.readers.javadoc import read_javadoc
+
+INSTALLED = "installed"
+SHIPPED = "shipped"
+
+
+def changes_between(old: str, new: str, settings: Settings) -> list[Change]:
+    settings = replace(settings, headers=())
+    sides = [_read(name, settings) for name in (old, new)]
+    given = [side for side in sides if side is not None]
+    if all(_holds_specs(name) for name in (old, new)) and not settings.namespaces:
+        return compare(*given)
+    scope = settings.namespaces or [
+        namespace
+        for namespace in FRONTEND
+        if all(any(is_within(spec.cpp.namespace, [namespace]) for spec in side) for side in given)
+    ]
+    # Javadoc without the preset's global page has no functions, though its release had them.
+    functions = all(any(isinstance(spec, Function) for spec in side) for side in given)
+
+    def is_compared(spec: Spec) -> bool:
+        is_base = isinstance(spec, Class) and spec.base_only
+        offered = is_within(spec.cpp.namespace, scope) and is_public(spec)
+        return is_base or (offered and (functions or not isinstance(spec, Function)))
+
+    before, after = (
+        [spec for spec in side or _installed(settings, given) if is_compared(spec)] for side in sides
+    )
+    return compare(before, after)
+
+
+def _holds_specs(name: str) -> bool:
+    return name == SHIPPED or (name != INSTALLED and any(Path(name).rglob("*.yaml")))
+
+
+def _read(name: str, settings: Settings) -> list[Spec] | None:
+    if name == INSTALLED:
+        return None
+    if not _holds_specs(name):
+        return read_javadoc([Path(name)], scope_of(settings))
+    folder = SHIPPED_SPECS if name == SHIPPED else Path(name)
+    if (folder / settings.package).is_dir():
+        folder /= settings.package
+    specs = [spec for spec in load_specs(folder) if not spec.vanished]
+    if not specs:
+        raise UserError("holds no specs", folder)
+    return specs
+
+
+def _installed(settings: Settings, others: list[list[Spec]]) -> tuple[Spec, ...]:
+    documented = [spec for side in others for spec in side]
+    return Context(settings).declarations(ProjectFiles(), documented).specs
