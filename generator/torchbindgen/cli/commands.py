@@ -10,6 +10,7 @@ import click
 
 from torchbindgen import __version__
 from torchbindgen.cli.configuration import setting_flags, settings_from
+from torchbindgen.cli.parity import parity
 from torchbindgen.cli.terminal import Terminal
 from torchbindgen.errors import UserError
 from torchbindgen.pipeline.running import Run
@@ -144,3 +145,6 @@ def diff(old: str, new: str, form: Any, fail_on_breaking: bool, **flags: Any) ->
 def cmake_dir() -> None:
     """Print the folder in which CMake finds torchbindgen_bind()."""
     click.echo(resources.files("torchbindgen.templates") / "cmake")
+
+
+main.add_command(parity)

@@ -25,7 +25,7 @@ class Call:
 
 
 # Each kind of value, and the keys that may stand beside it.
-_TENSOR = ("dtype", "scale")
+_TENSOR = ("dtype", "scale", "grad")
 _KINDS = {
     "randn": _TENSOR,
     "rand": _TENSOR,
@@ -42,9 +42,14 @@ _KINDS = {
 }
 
 
+def with_grad(tensor: torch.Tensor, grad: torch.Tensor) -> torch.Tensor:
+    tensor.requires_grad_().grad = grad
+    return tensor
+
+
 def resolve(dotted: str, nn: Any = torch.nn) -> Any:
     root, *steps = dotted.split(".")
-    return reduce(getattr, steps, nn if root == "nn" else torch)
+    return reduce(getattr, steps, {"nn": nn, "torch": torch, "with_grad": with_grad}[root])
 
 
 def compute(value: Any, nn: Any = torch.nn) -> Any:
@@ -113,6 +118,8 @@ class ValueReader:
             if not isinstance(compute(dtype), torch.dtype):
                 raise self.document.error(f"{data['dtype']!r} is not a dtype", (*path, "dtype"))
             made = Call("torch.Tensor.to", (made, dtype))
+        if "grad" in data:
+            made = Call("with_grad", (made, self.value(data["grad"], (*path, "grad"))))
         return made
 
     def _made(self, kind: str, data: dict[str, Any], path: KeyPath) -> Any:
@@ -134,8 +141,8 @@ class ValueReader:
             case "tensor":
                 return Call("torch.tensor", (self.value(body, path),))
             case "packed":
-                lengths = list(self._typed(data.get("lengths"), tuple, path[:-1], "lengths"))
-                arguments = (self.value(body, path), self.value(tuple(lengths), path), False, False)
+                lengths = self._typed(data.get("lengths"), tuple, path[:-1], "lengths")
+                arguments = (self.value(body, path), self.value(lengths, path), False, False)
                 return Call("torch.nn.utils.rnn.pack_padded_sequence", arguments)
         shape = self.value(body, path)
         if not (isinstance(shape, tuple) and all(type(n) is int and n >= 0 for n in shape)):

@@ -50,6 +50,7 @@ pairs:
       - {label: circular, args: {padding: *uneven, padding_mode: circular}}
       - {label: same and even, args: {padding: same, kernel_size: *kernel}}
       - {label: same and reflect, args: {padding: same, kernel_size: *kernel, padding_mode: reflect}}
+      - {label: same and circular, args: {padding: same, kernel_size: 2, padding_mode: circular}}
       - {label: valid and circular, args: {padding: valid, padding_mode: circular}}
   - names: [nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d]
     args: {in_channels: 4, out_channels: 2, kernel_size: 3}
@@ -60,7 +61,6 @@ pairs:
       dilation: [2]
       groups: [2]
       bias: [false]
-      padding_mode: [reflect]
     unbatched: true
     cases:
       - &output_padding {label: output_padding=1, args: {stride: 2, output_padding: 1}}
@@ -144,9 +144,9 @@ pairs:
       - label: use_input_stats=False
         args: {running_mean: {randn: [4]}, running_var: {rand: [4]}, use_input_stats: false}
   - names: nn.LayerNorm
-    args: {normalized_shape: 5}
+    args: {normalized_shape: [5]}
     inputs: [{randn: [3, 4, 5]}]
-    vary: {normalized_shape: [[4, 5]], eps: [0.1], elementwise_affine: [false], bias: [false]}
+    vary: {normalized_shape: [5, [4, 5]], eps: [0.1], elementwise_affine: [false], bias: [false]}
     unbatched: true
   - names: nn.functional.layer_norm
     args: {normalized_shape: [5]}

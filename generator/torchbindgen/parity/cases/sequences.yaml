@@ -2,6 +2,7 @@ format: 1
 shared:
   - &steps {randn: [3, 2, 4]}
   - &memory {randn: [3, 2, 4]}
+  - &fixed {tensor: [[[0.1, 0.9, -1.0, 0.4], [1.2, 0.3, 0.0, -0.7]], [[-0.5, 0.2, 0.8, 1.0], [0.6, -1.1, 0.5, 0.2]]]}
   - &single {randn: [3, 4]}
   - &bool {tensor: [[false, true, true], [false, false, true], [false, false, false]]}
   - &float {tensor: [[0.0, -.inf, -.inf], [0.5, 0.0, -.inf], [0.0, -1.0, 0.0]]}
@@ -45,6 +46,7 @@ pairs:
     cases:
       - {label: relu, only: nn.RNNCell, args: {nonlinearity: relu}}
       - {label: state, only: [nn.RNNCell, nn.GRUCell], keywords: {hx: {randn: [2, 5]}}}
+      - {label: unbatched with state, only: [nn.RNNCell, nn.GRUCell], inputs: [{randn: [4]}, {randn: [5]}]}
       - {label: state, only: nn.LSTMCell, keywords: {hx: [{randn: [2, 5]}, {randn: [2, 5]}]}}
 
   - names: nn.MultiheadAttention
@@ -52,6 +54,7 @@ pairs:
     inputs: [*steps, *memory, *memory]
     vary: {dropout: [0.3], bias: [false], add_bias_kv: [true], add_zero_attn: [true], batch_first: [true]}
     cases:
+      - {label: kdim as vdim, args: {kdim: 3, vdim: 3}, inputs: [*steps, {randn: [3, 2, 3]}, {randn: [3, 2, 3]}]}
       - {label: kdim and vdim, args: {kdim: 3, vdim: 5}, inputs: [*steps, {randn: [3, 2, 3]}, {randn: [3, 2, 5]}]}
       - {label: unbatched, inputs: [*single, *single, *single]}
       - &a1 {label: bool attn_mask, keywords: {attn_mask: *bool}}
@@ -65,6 +68,7 @@ pairs:
       - &a9
         label: every key masked
         keywords: {need_weights: false, key_padding_mask: {tensor: [[true, true, true], [false, false, true]]}}
+      - &aa {label: equal key and value, inputs: [*steps, *fixed, *fixed]}
       - {label: dropout without weights, args: {dropout: 0.3}, keywords: {need_weights: false}}
       - label: masks and added keys
         args: {add_bias_kv: true, add_zero_attn: true}
@@ -93,6 +97,7 @@ pairs:
       - *a7
       - *a8
       - *a9
+      - *aa
       - {label: training=False, args: {training: false, dropout_p: 0.3}}
       - {label: static keys, args: {static_k: {randn: [4, 3, 2]}, static_v: {randn: [4, 3, 2]}}}
       - label: separate weights
@@ -115,6 +120,8 @@ pairs:
       - &s5
         label: every key masked
         keywords: {src_key_padding_mask: {tensor: [[true, true, true], [false, false, true]]}}
+      - label: left padding under a causal mask
+        keywords: {src_mask: *float, src_key_padding_mask: {tensor: [[true, false, false], [false, false, false]]}}
       - {label: is_causal=True, keywords: {is_causal: true, src_mask: *float}}
   - names: nn.TransformerEncoder
     args: {encoder_layer: *encoder_layer, num_layers: 2}
@@ -152,6 +159,7 @@ pairs:
     args: {decoder_layer: *decoder_layer, num_layers: 2}
     inputs: [*steps, *memory]
     cases: [*normed, *t0, *t1, *t2, *t3, *t4, *t5, *t6, *t7, *t8, *t9, *ta, *tb]
+  - {names: nn.Transformer.generate_square_subsequent_mask, inputs: [3]}
   - names: nn.Transformer
     args: {<<: *sizes, num_encoder_layers: 1, num_decoder_layers: 1}
     inputs: [*memory, *steps]

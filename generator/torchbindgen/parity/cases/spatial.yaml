@@ -48,13 +48,13 @@ pairs:
     vary: {return_indices: [true]}
     unbatched: true
     cases:
-      - {label: output_ratio=0.5, args: {output_size: null, output_ratio: 0.5}}
+      - {label: output_ratio, args: {output_size: null, output_ratio: {by_dims: [0, [0.5, 0.7], [0.5, 0.7, 0.4]]}}}
       - {label: given samples, args: {_random_samples: {by_dims: [0, {rand: [2, 2, 2]}, {rand: [2, 2, 3]}]}}}
   - names: [nn.LPPool1d, nn.LPPool2d, nn.LPPool3d,
             nn.functional.lp_pool1d, nn.functional.lp_pool2d, nn.functional.lp_pool3d]
     args: {norm_type: 2, kernel_size: 2}
     inputs: [*image]
-    vary: {kernel_size: [{by_dims: [3, [3, 2], [3, 2, 1]]}], stride: [1], ceil_mode: [true], norm_type: [1, 3, .inf]}
+    vary: {kernel_size: [{by_dims: [3, [3, 2], [3, 2, 1]]}], stride: [1], ceil_mode: [true], norm_type: [1, 3, .inf, -.inf]}
     unbatched: true
     cases: [{label: positive input, args: {norm_type: 1.5}, inputs: [*positive]}]
   - names: [nn.MaxUnpool1d, nn.MaxUnpool2d, nn.MaxUnpool3d,
@@ -70,6 +70,7 @@ pairs:
     unbatched: true
     cases:
       - {label: output_size, keywords: {output_size: {by_dims: [[7], [5, 4], [5, 4, 5]]}}}
+      - {label: whole output_size, keywords: {output_size: {by_dims: [[1, 1, 7], [1, 1, 5, 4], [1, 1, 5, 4, 5]]}}}
 
   - names: [nn.ReflectionPad1d, nn.ReflectionPad2d, nn.ReflectionPad3d, nn.ReplicationPad1d,
             nn.ReplicationPad2d, nn.ReplicationPad3d, nn.ZeroPad1d, nn.ZeroPad2d, nn.ZeroPad3d]
