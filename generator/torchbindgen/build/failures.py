@@ -5,7 +5,7 @@ from pathlib import Path
 
 from torchbindgen.errors import UserError
 
-_ERROR = re.compile(r"(?:fatal )?error[: ]|undefined reference|No space left|cannot find|not found")
+_ERROR = re.compile(r"(?:fatal )?error[: ]|\bld: |No space left|not found")
 _IN_SHARD = re.compile(r"(?:In file included from )?(.*/shard_\d+\.cpp):(\d+)")
 _SPEC = "// Spec: "
 _SHOWN = 3

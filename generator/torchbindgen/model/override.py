@@ -70,6 +70,11 @@ class Override(Member):
     twin: str | None = None  # the dotted name of the Python counterpart, where it is not the same
     protocol: Protocol | None = None  # the runtime class that gives it its Python protocol
     state_order: tuple[str, ...] = ()  # the twin's order of state and children, if C++'s differs
+    # It calls torch::equal only to save work, so a tracer may take two tensors for unequal.
+    equal_is_shortcut: bool = False
+    # Conditions on `self` and `computes` (a tensor is passed). They raise ValueError at the next
+    # call after a change, also where C++ calls the module as a child, and cost other calls nothing.
+    refuse_state: tuple[Guard, ...] = ()
     aliases: tuple[str, ...] = ()  # further dotted names within the package
     needs: tuple[CppType, ...] = ()  # classes of its children that no field's type names
     place: str = field(default="", compare=False, metadata={"stored": False})  # "file:line"

@@ -48,7 +48,8 @@ def default_of(field: dataclasses.Field[Any]) -> object:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     choices = sorted(known)
-    near = difflib.get_close_matches(word.lower(), choices, n=1)
+    near = difflib.get_close_matches(word, choices, n=1)
+    near = near or difflib.get_close_matches(word.lower(), choices, n=1)
     return f"did you mean {near[0]!r}?" if near else f"expected one of {', '.join(choices)}"
 
 

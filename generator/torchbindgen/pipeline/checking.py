@@ -40,7 +40,10 @@ def findings(settings: Settings) -> list[str]:
         stale.pop(settings.source_folder / ledger.FILE, None)  # report.md says it more readably
     return [
         *(f"idle override: {line}" for line in generated.unmatched),
-        *(f"was bound, and is now skipped: {lost.member}: {lost.detail}" for lost in generated.lost),
+        *(
+            f"was bound, and is now skipped: {lost.member}: {lost.detail}"
+            for lost in generated.lost
+        ),
         *_differences(changes),
         *_differences(stale),
     ]

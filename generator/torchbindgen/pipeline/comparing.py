@@ -37,7 +37,8 @@ def changes_between(old: str, new: str, settings: Settings) -> list[Change]:
         return is_base or (offered and (functions or not isinstance(spec, Function)))
 
     before, after = (
-        [spec for spec in side or _installed(settings, given) if is_compared(spec)] for side in sides
+        [spec for spec in side or _installed(settings, given) if is_compared(spec)]
+        for side in sides
     )
     return compare(before, after)
 

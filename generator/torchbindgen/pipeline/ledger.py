@@ -19,10 +19,8 @@ def lost_members(folder: Path, plan: Plan) -> tuple[Outcome, ...]:
             raise UserError("its format is newer than this torchbindgen's", folder / FILE)
         statuses = {entry["member"]: entry["status"] for entry in earlier["members"]}
         already = set(earlier["lost"])
-    except FileNotFoundError:
-        return ()
-    except (ValueError, KeyError, TypeError):
-        raise UserError("it is damaged; delete it and run again", folder / FILE) from None
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return ()  # a damaged report shows as stale, and the next run replaces it
     still = {outcome.member for outcome in plan.outcomes if outcome.status != "skipped"}
     gone = [m for m, status in statuses.items() if status == "bound" and m not in still]
 

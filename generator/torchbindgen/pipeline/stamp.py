@@ -56,7 +56,13 @@ def _digest(settings: Settings, watched: list[str], parsed: bool) -> str:
     # A folder of C++ may hold our outputs too, so only the names of its C++ files count.
     listed = [name for name, _, _ in _files([*settings.headers, *settings.sources])]
     cpp = [name for name in listed if name.endswith(("h", "pp", "xx", "cc"))]
-    state = (replace(settings, jobs=0, package_version=""), parsed, os.environ.get("CXX"), list(_files(roots)), cpp)
+    state = (
+        replace(settings, jobs=0, package_version=""),
+        parsed,
+        os.environ.get("CXX"),
+        list(_files(roots)),
+        cpp,
+    )
     return hashlib.sha256(repr(state).encode()).hexdigest()
 
 

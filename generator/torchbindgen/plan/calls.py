@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from torchbindgen.model.override import Member
+from torchbindgen.model.override import Guard, Member
 from torchbindgen.plan.catalog import Catalog
 from torchbindgen.plan.natives import Callee, Slot
 from torchbindgen.plan.output import Overload, Stub
@@ -86,7 +86,8 @@ def options_overload(site: Site, callee: Callee, call: TwinCall) -> Overload:
         prelude.append(f"_rt.require({OPTIONS}, {_options_class(site, call.options_slot)})")
     if site.role != "module method":  # redirects test arguments that only the twin has
         site = replace(site, decided=replace(decided, redirects=()))
-    return _overload(site, callee, parameters, prelude, values)
+    finish = ["self._cpp_place(None, None)"] * call.places
+    return _overload(site, callee, parameters, prelude, values, finish=finish)
 
 
 def _parameter(slot: Slot, default: str | None) -> PythonParameter:
@@ -119,8 +120,7 @@ def _overload(
 ) -> Overload:
     decided = site.decided
     body = [*prelude, *(decided.before or "").splitlines()]
-    for guard in decided.refuse:
-        body += [f"if {_line(guard.when)}:", f"    raise ValueError({guard.message!r})"]
+    body += refusals(decided.refuse)
     for guard in decided.warn:
         body += [f"if {_line(guard.when)}:", f"    _rt.warn_parity({guard.message!r})"]
     for redirect in decided.redirects:
@@ -155,6 +155,13 @@ def _statement(site: Site, callee: Callee, values: list[str], settings: str) -> 
         case "module method":
             way = "reset" if site.name == "reset" and not values else "call"
             return f"return self._cpp.{way}({', '.join([native, *values])})"
+
+
+def refusals(guards: tuple[Guard, ...]) -> list[str]:
+    lines = []
+    for guard in guards:
+        lines += [f"if {_line(guard.when)}:", f"    raise ValueError({guard.message!r})"]
+    return lines
 
 
 def _line(expression: str) -> str:

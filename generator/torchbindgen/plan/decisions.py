@@ -94,7 +94,9 @@ def _check(override: Override) -> None:
         for name in names:
             if not name.isidentifier() or keyword.iskeyword(name):
                 raise UserError(f"{override.place}: {name!r} is not a name that Python allows")
-        conditions = [guard.when for guard in (*member.refuse, *member.warn)]
+        conditions = [
+            guard.when for guard in (*member.refuse, *member.warn, *override.refuse_state)
+        ]
         conditions += [redirect.when for redirect in member.redirects]
         arguments = member.arguments.values()
         conditions += [text for a in arguments for text in (a.value, a.annotation) if text]

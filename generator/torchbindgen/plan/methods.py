@@ -7,7 +7,7 @@ from torchbindgen.model.cpp_type import REFERENCE, CppType
 from torchbindgen.model.override import Member
 from torchbindgen.model.spec import Class, Parameter, Routine
 from torchbindgen.plan import known_types, names
-from torchbindgen.plan.calls import Role, Site
+from torchbindgen.plan.calls import Role, Site, refusals
 from torchbindgen.plan.fields import Fields
 from torchbindgen.plan.natives import Target
 from torchbindgen.plan.output import Outcome, Overload, PythonFunction, Status, Stub
@@ -59,6 +59,8 @@ class MethodPlanner:
         for option in self.fields.options:
             if not option.option.storage and option.owner not in self.inherited:
                 self._add_accessors(option.name, option.option.name, option.option.type)
+        if self.is_module and (guards := self.entry.decisions.whole.refuse_state):
+            self._add_plain("_cpp_refuse_state", ("self", "computes"), *refusals(guards))
         return self.methods
 
     def _add(self, name: str, routines: list[Routine], decided: Member) -> None:
@@ -154,10 +156,10 @@ class MethodPlanner:
             parameters = ("self", "*args", "**kwargs")
             self._add_plain(python, parameters, f"raise NotImplementedError({message!r})")
 
-    def _add_plain(self, name: str, parameters: tuple[str, ...], statement: str) -> None:
+    def _add_plain(self, name: str, parameters: tuple[str, ...], *body: str) -> None:
         typed = tuple(p if p == "self" else f"{p}: builtins.object" for p in parameters)
         stubs = (Stub(parameters=typed, returns="typing.NoReturn"),)
-        overload = Overload(parameters=parameters, body=(statement,), stubs=stubs)
+        overload = Overload(parameters=parameters, body=body, stubs=stubs)
         self.methods.functions.append(PythonFunction(name=name, overloads=(overload,)))
 
     def _report(self, routines: list[Routine], status: Status, detail: str) -> None:

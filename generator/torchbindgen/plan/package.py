@@ -32,7 +32,6 @@ from torchbindgen.plan.routines import Candidate, Collected, RoutinePlanner, cal
 from torchbindgen.plan.sharding import shards
 
 
-
 def plan_package(request: PlanRequest) -> Plan:
     catalog = Catalog(request)
     conversions = Conversions(catalog)
@@ -42,6 +41,7 @@ def plan_package(request: PlanRequest) -> Plan:
     tags = sorted((cpp for cpp in used if cpp.namespace == known_types.TAGS), key=str)
     outcomes = [outcome for entry in chosen for outcome in planned[entry.python].outcomes]
     outcomes += [] if request.only else catalog.left_out
+    outcomes += [outcome for entry in chosen for outcome in _vanished(catalog, entry)]
     bound = [entry for entry in chosen if planned[entry.python].python]
     mappings = request.overrides.types
     return Plan(
@@ -80,6 +80,15 @@ def _plan_entries(conversions: Conversions) -> dict[str, Planned]:
             case Function():
                 planned[entry.python] = _plan_function(conversions, entry, entry.spec)
     return planned
+
+
+def _vanished(catalog: Catalog, entry: Entry) -> Iterable[Outcome]:
+    spec = entry.spec
+    hidden = [c for c in catalog.chain(spec)[1:] if c.base_only] if isinstance(spec, Class) else []
+    for drift in (drift for owner in (spec, *hidden) for drift in owner.drift):
+        if drift.change == "vanished":
+            reason = f"the headers (torch {spec.torch}) no longer declare `{drift.was}`"
+            yield Outcome(f"{spec.cpp}::{drift.member}", "skipped", reason)
 
 
 def _binding(entry: Entry) -> Binding:

@@ -56,6 +56,17 @@ py::object parameter_state(py::handle optimizer, py::handle parameter) {
   return view_struct(*state, state);
 }
 
+py::object set_parameter_state(py::handle optimizer, py::handle parameter, py::handle state) {
+  auto& states = optimizer_of(optimizer).state();
+  void* key = Convert<at::Tensor>::load(parameter).unsafeGetTensorImpl();
+  if (state.is_none()) {
+    states.erase(key);
+  } else {
+    states.insert_or_assign(key, Convert<torch::optim::OptimizerParamState>::load(state).clone());
+  }
+  return py::none();
+}
+
 py::object save_optimizer(py::handle optimizer, py::handle write) {
   torch::serialize::OutputArchive archive(std::make_shared<torch::jit::CompilationUnit>());
   archive << optimizer_of(optimizer);
@@ -81,6 +92,7 @@ void define_optimizers(Registry& registry) {
   primitive(registry, "set_group_options", &set_group_options);
   primitive(registry, "add_group", &add_group);
   primitive(registry, "parameter_state", &parameter_state);
+  primitive(registry, "set_parameter_state", &set_parameter_state);
   primitive(registry, "save_optimizer", &save_optimizer);
   primitive(registry, "load_optimizer", &load_optimizer);
 }

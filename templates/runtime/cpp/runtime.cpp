@@ -7,6 +7,9 @@
 #include "state.cpp"
 #include "values.cpp"
 
+// pybind11/pytypes.h, which is all that the shards include, uses this and does not define it.
+template std::string pybind11::handle::cast<std::string>() const;
+
 namespace tbg {
 namespace {
 

@@ -1,0 +1,1 @@
+double five() { return 5; }

@@ -1,0 +1,3 @@
+double five();
+
+double offset() { return 2 * five(); }

@@ -1,0 +1,37 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import torch
+
+from commands import PROJECTS, python, regenerate, run
+
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+USE = """
+import scaled, torch
+assert scaled.Scaled()(torch.ones(1)).item() == 13 and scaled.Scaled().label() == "a b"
+assert not hasattr(scaled, "offset")
+"""
+
+
+def test_a_cmake_project_binds_its_target_and_ships_it(tmp_path):
+    build = tmp_path / "build"
+    folder = regenerate("cmake-dir", cwd=tmp_path).stdout.strip()
+    places = [
+        f"-Dtorchbindgen_DIR={folder}",
+        f"-DCMAKE_PREFIX_PATH={torch.utils.cmake_prefix_path}",
+    ]
+    run(
+        ["cmake", "-G", "Ninja", "-S", PROJECTS / "library", "-B", build, *places],
+        tmp_path,
+        PATH=PATH,
+    )
+    run(["cmake", "--build", build], tmp_path, PATH=PATH)
+    python(USE, build / "generated")
+
+    folders = ["--specs", "torchbindgen/specs", "--build-dir", "torchbindgen"]
+    regenerate("wheel", "--package", "scaled", *folders, cwd=build, CMAKE_CXX_COMPILER_LAUNCHER="")
+    shutil.unpack_archive(next(build.glob("dist/*.whl")), tmp_path / "site", "zip")
+    shutil.rmtree(build)  # and with it the shared library that the wheel must have taken along
+    python(USE, tmp_path / "site")
