@@ -15,6 +15,9 @@ overrides:
     members:
       load: {skip: the package's load() takes optimizers}
       save: {skip: the package's save() takes optimizers}
+      step:
+        arguments:
+          closure: {value: self._cpp_closure(closure)}
 
   - match: [optim.SGD, optim.Adam, optim.AdamW, optim.Adagrad, optim.RMSprop, optim.LBFGS]
     arguments:

@@ -2,13 +2,17 @@
 
 import copy
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
 
+from .diagnostics import accept_only
 from .native import find_class, native
 from .structs import FORMAT, Struct, checked_format
+
+# A group may hold any key, so these would be passed over without a word.
+_LACKING = ("maximize", "differentiable", "decoupled_weight_decay")
 
 
 class Optimizer(Struct, torch.optim.Optimizer):
@@ -36,25 +40,48 @@ class Optimizer(Struct, torch.optim.Optimizer):
         self._cpp_push()
         return super()._cpp_call(function, *args)
 
+    @staticmethod
+    def _cpp_closure(closure: Any) -> Callable[[], Any] | None:
+        """C++ wants the loss as a tensor; torch takes a number too."""
+        if not callable(closure):
+            return closure  # type: ignore[no-any-return]
+
+        def loss() -> Any:
+            value = closure()
+            return torch.tensor(value, dtype=torch.float64) if isinstance(value, float) else value
+
+        return loss
+
     def _cpp_push(self) -> None:
         for index, group in enumerate(self.param_groups):
+            self._cpp_check(group)
             options = native.group_options(self, index)
             values = {name: group[name] for name in options._cpp_values}
             values = {n: v.item() if torch.is_tensor(v) else v for n, v in values.items()}
             options._cpp_adopt(options._cpp_struct, values)
             native.set_group_options(self, index, options)
 
+    def _cpp_check(self, group: dict[str, Any]) -> None:
+        for name in _LACKING:
+            if group.get(name):
+                accept_only(type(self).__name__, name, group[name], False)
+
+    def _cpp_states(self) -> dict[torch.Tensor, Any]:
+        """A copy of each parameter's C++ state, or None."""
+        parameters = [parameter for group in self.param_groups for parameter in group["params"]]
+        return {parameter: native.parameter_state(self, parameter) for parameter in parameters}
+
     def _cpp_changed(self) -> None:
         for index, group in enumerate(self.param_groups):
             group.update(native.group_options(self, index)._cpp_items())
             group["params"][:] = native.group_parameters(self, index)
 
-    @property
-    def state(self) -> dict[torch.Tensor, dict[str, Any]]:  # type: ignore[override]
+    @property  # type: ignore[override]
+    def state(self) -> dict[torch.Tensor, dict[str, Any]]:
         """What C++ keeps for each parameter. The tensors are shared; the dicts are copies."""
-        parameters = [parameter for group in self.param_groups for parameter in group["params"]]
-        states = [native.parameter_state(self, parameter) for parameter in parameters]
-        return {p: s._cpp_items() for p, s in zip(parameters, states, strict=True) if s is not None}
+        return {
+            p: state._cpp_items() for p, state in self._cpp_states().items() if state is not None
+        }
 
     @state.setter
     def state(self, state: Mapping[Any, Any]) -> None:
@@ -63,24 +90,53 @@ class Optimizer(Struct, torch.optim.Optimizer):
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         super().add_param_group(param_group)
-        if "_cpp_struct" in vars(self):
-            native.add_group(self, param_group["params"])
+        try:
+            self._cpp_check(param_group)
+        except NotImplementedError:
+            self.param_groups.pop()
+            raise
+        if "_cpp_struct" not in vars(self):
+            return
+        native.add_group(self, param_group["params"])
+        if param_group["params"]:
+            # Adagrad makes its state only when it is constructed, and fails without it.
+            new = vars(self)["_cpp_origin"][0](param_group["params"], native.default_options(self))
+            for parameter, state in new._cpp_states().items():
+                native.set_parameter_state(self, parameter, state)
 
     def _cpp_archive(self) -> bytes:
         self._cpp_push()
+        for parameter, state in self._cpp_states().items():
+            # LBFGS leaves unused scratch tensors undefined, which C++ then cannot write.
+            for name, value in state._cpp_items().items() if state is not None else ():
+                if isinstance(value, list) and any(item is None for item in value):
+                    getattr(state, name)([torch.zeros(()) if t is None else t for t in value])
+                    native.set_parameter_state(self, parameter, state)
         stream = io.BytesIO()
         native.save_optimizer(self, stream.write)
         return stream.getvalue()
 
     def _cpp_load_archive(self, archive: bytes) -> None:
-        before = self._cpp_archive()
+        before = self._cpp_states()
         try:
             native.load_optimizer(self, archive)
-        except Exception:
-            native.load_optimizer(self, before)  # C++ stops half way
+            self._cpp_check_shapes()
+        except BaseException:  # C++ stops half way
+            for parameter, state in before.items():
+                native.set_parameter_state(self, parameter, state)
+            self._cpp_push()
             raise
-        finally:
-            self._cpp_changed()
+        self._cpp_changed()
+
+    def _cpp_check_shapes(self) -> None:
+        flat = (sum(parameter.numel() for parameter in self._cpp_states()),)  # LBFGS's vectors
+        for parameter, state in self.state.items():
+            for name, value in state.items():
+                if torch.is_tensor(value) and value.shape not in (parameter.shape, flat, (), (1,)):
+                    raise ValueError(
+                        f"the saved '{name}' is {list(value.shape)}, "
+                        f"but its parameter is {list(parameter.shape)}"
+                    )
 
     def state_dict(self) -> dict[str, Any]:
         """The state as the bytes that C++'s `torch::save` writes, and the groups' options."""
