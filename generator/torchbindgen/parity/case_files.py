@@ -142,7 +142,7 @@ def _cases(document: Document, path: KeyPath, pair: _Pair, name: str) -> Iterato
     )
 
     def changed(label: str, args: dict[str, Any], at: KeyPath, **others: Any) -> Case:
-        both = {"args": plain.args | args, "twin_args": plain.twin_args | args}
+        both: dict[str, Any] = {"args": plain.args | args, "twin_args": plain.twin_args | args}
         return replace(plain, label=label, line=document.line(at), **both, **others)
 
     yield plain

@@ -12,7 +12,8 @@ from torchbindgen.parity.values import compute
 
 def twin_overload(subject: Any) -> Any:
     """The generated function that takes the twin's arguments."""
-    function = subject.__init__ if isinstance(subject, type) else subject
+    is_class = isinstance(subject, type)
+    function = subject.__init__ if is_class else subject
     return getattr(function, "overloads", [function])[0]
 
 

@@ -10,10 +10,12 @@ overrides:
               C++ adds a boolean attention mask to the scores instead of masking them, so nothing
               is hidden. Pass a float mask with -inf at the places to hide.
           # C++ compares by value to spot self-attention, then projects one tensor for both.
+          # Equal views of one tensor pass their gradients on to it either way.
           - when: >-
               (key is not value or query is not key) and torch.is_grad_enabled()
               and all(map(torch.is_tensor, (query, key, value))) and self._qkv_same_embed_dim
-              and any(x is not key and (x.requires_grad or key.requires_grad) and x.equal(key)
+              and any(x is not key and (x.requires_grad or key.requires_grad)
+              and (x._base is None or x._base is not key._base) and x.equal(key)
               for x in (value, query)) and key.equal(value)
             message: &merged >-
               C++ takes attention inputs that hold equal values for one tensor, and gives that one
@@ -31,7 +33,8 @@ overrides:
       - when: >-
           (key is not value or query is not key) and torch.is_grad_enabled()
           and all(map(torch.is_tensor, (query, key, value))) and not options.use_separate_proj_weight()
-          and any(x is not key and (x.requires_grad or key.requires_grad) and x.equal(key)
+          and any(x is not key and (x.requires_grad or key.requires_grad)
+          and (x._base is None or x._base is not key._base) and x.equal(key)
           for x in (value, query)) and key.equal(value)
         message: *merged
     after: |
@@ -162,6 +165,13 @@ overrides:
         message: >-
           With norm_type=0, C++ counts every parameter that has a gradient; torch.nn counts those
           whose gradient is not all zeros.
+
+  - match: [optim.Adam, optim.AdamW, optim.Adagrad, optim.RMSprop]
+    after: |
+      if any(p.is_complex() for group in self.param_groups for p in group["params"]):
+          _rt.warn_parity(
+              "C++ squares complex gradients; torch.optim treats them as pairs of real numbers."
+          )
 
   - match: [optim.StepLR]
     warn:

@@ -48,6 +48,5 @@ known:
   - {cases: "nn.InstanceNorm?d: momentum=None", aspects: [error], reason: C++ needs a number as momentum}
   - {cases: "nn.CrossMapLRN2d: k=1.5", aspects: [error], reason: C++ needs an integer as `k`}
   - {cases: "nn.CrossMapLRN2d: size=2", aspects: [error], reason: C++ cannot take gradients with an even size}
-  - {cases: "*npool?d: output_size", aspects: [error], reason: C++ needs batch and channels in output_size}
   - {cases: "nn.Upsample: mode=*", aspects: [error], reason: C++ has this mode only in interpolate}
   - {cases: "*: nonlinearity='selu'", aspects: [error], reason: C++ has no gain for SELU}
