@@ -42,6 +42,17 @@ overrides:
       return_indices: {ignore: true}
     redirects: [{when: return_indices, to: "{name}_with_indices"}]
 
+  # C++ takes only a whole shape, of which it drops the first two sizes.
+  - match: [nn.functional.max_unpool1d]
+    arguments:
+      output_size: {value: "[0, 0, *output_size] if len(output_size or ()) == 1 else output_size"}
+  - match: [nn.functional.max_unpool2d]
+    arguments:
+      output_size: {value: "[0, 0, *output_size] if len(output_size or ()) == 2 else output_size"}
+  - match: [nn.functional.max_unpool3d]
+    arguments:
+      output_size: {value: "[0, 0, *output_size] if len(output_size or ()) == 3 else output_size"}
+
   - match: ["nn.utils.clip_grad_*"]
     arguments:
       foreach: {ignore: true}

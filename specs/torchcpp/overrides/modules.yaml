@@ -15,6 +15,16 @@ overrides:
       forward:
         redirects: [{when: self.return_indices, to: forward_with_indices}]
 
+  # C++ takes only a whole shape, of which it drops the first two sizes.
+  - match: ["nn.MaxUnpool?d"]
+    members:
+      forward:
+        arguments:
+          output_size:
+            value: >-
+              [0, 0, *output_size] if isinstance(output_size, list | tuple)
+              and len(output_size) == len(self.kernel_size) else output_size
+
   - match: [nn.LayerNorm]
     arguments:
       normalized_shape:
