@@ -1,7 +1,4 @@
-"""Times the Javadoc reader beside a bare lxml parse, and on ten times the classes.
-
-python benchmarks/javadoc.py ZIP [REPEATS]
-"""
+"""Times the Javadoc reader beside a bare lxml parse, and on ten times the classes."""
 
 import json
 import re
@@ -12,14 +9,12 @@ import time
 import zipfile
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
-from statistics import median
 
 from lxml import etree
 
 from torchbindgen.readers.javadoc import read_javadoc
 
 SCALE = 10
-_CHILD = "--child"
 _WORD = re.compile(rb"\b[A-Z]\w*")
 # Names that the reader knows by heart, and that every copy therefore shares.
 _SHARED = {b"Object", b"Cloneable", b"ModuleHolder", b"Name", b"Namespace", b"Optional"}
@@ -41,7 +36,7 @@ def measure(zip_path: Path, repeats: int) -> dict[str, list[float]]:
         }
         for _ in range(repeats):  # interleaved, so that a busy spell hits all alike
             for label, (reader, path) in runs.items():
-                command = [sys.executable, __file__, _CHILD, reader, str(path)]
+                command = [sys.executable, __file__, reader, str(path)]
                 for key, value in json.loads(subprocess.check_output(command)).items():
                     samples[f"{label}_{key}"].append(value)
     return dict(samples)
@@ -104,11 +99,4 @@ def _sample(reader: str, path: Path) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case [flag, reader, path] if flag == _CHILD:
-            print(json.dumps(_sample(reader, Path(path))))
-        case [path, *repeats]:
-            for key, values in measure(Path(path), int(*repeats or "3")).items():
-                print(f"{key:20} {median(values):16,.2f}  ({min(values):,.2f}..{max(values):,.2f})")
-        case _:
-            sys.exit(__doc__)
+    print(json.dumps(_sample(sys.argv[1], Path(sys.argv[2]))))

@@ -109,14 +109,14 @@ def test_an_inheritance_cycle_is_refused(tmp_path):
 
 def test_a_full_disk_changes_nothing(tmp_path, monkeypatch):
     save(tmp_path, A, B)
-    before, write_text = contents(tmp_path), Path.write_text
+    before, write_bytes = contents(tmp_path), Path.write_bytes
 
-    def fill_up(path, text, **options):
-        write_text(path, text[:10])
+    def fill_up(path, text):
+        write_bytes(path, text[:10])
         if "Z" in path.name:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_text", fill_up)
+    monkeypatch.setattr(Path, "write_bytes", fill_up)
     with pytest.raises(UserError, match=r"Z\.yaml: cannot write it: No space"):
         save(tmp_path, replace(A, abstract=True), spec("n::Z"), prune=lambda spec: True)
     assert contents(tmp_path) == before

@@ -1,7 +1,5 @@
-import os
+import shutil
 import sys
-
-import pytest
 
 from commands import ROOT, run
 
@@ -27,28 +25,20 @@ name: str = zoo.doubled(2)  # wrong
 """
 
 
-@pytest.fixture
-def mypy(torchcpp, zoo_folder):
-    folders = os.pathsep.join(map(str, (ROOT / "generated", zoo_folder / "generated")))
-
-    def check(module, *arguments):
-        command = [sys.executable, "-m", module, *arguments]
-        return run(command, zoo_folder, check=False, MYPYPATH=folders, PYTHONPATH=folders).stdout
-
-    return check
-
-
-def test_strict_mypy_rejects_the_wrong_calls_and_nothing_else(mypy, zoo_folder):
-    (zoo_folder / "calls.py").write_text(CALLS)
-    output = mypy("mypy", "--strict", "--no-silence-site-packages", "calls.py")
-    errors = [line.split(":")[:2] for line in output.splitlines() if ": error:" in line]
-    ours = {(file, int(line)) for file, line in errors if "site-packages" not in file}
+def test_strict_mypy_rejects_the_wrong_calls_and_nothing_else(torchcpp, zoo, tmp_path):
+    # Copies, as mypy keeps quiet about packages that it finds on Python's path.
+    for package in (torchcpp, zoo):
+        shutil.copytree(package.__path__[0], tmp_path / package.__name__)
+    (tmp_path / "calls.py").write_text(CALLS)
+    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", ROOT / ".mypy_cache", "."]
+    output = run(command, tmp_path, check=False).stdout
+    errors = {tuple(line.split(":")[:2]) for line in output.splitlines() if ": error:" in line}
     lines = enumerate(CALLS.splitlines(), start=1)
-    assert ours == {("calls.py", number) for number, line in lines if "# wrong" in line}, output
+    assert errors == {("calls.py", str(n)) for n, line in lines if "# wrong" in line}, output
 
 
-def test_the_stubs_of_a_users_package_match_it(mypy):
-    assert "Success" in mypy("mypy.stubtest", "zoo")
+def test_the_stubs_of_a_users_package_match_it(zoo_folder):
+    run([sys.executable, "-m", "mypy.stubtest", "zoo"], zoo_folder / "generated")
 
 
 def test_stubs_have_docstrings_and_no_cpp_types(torchcpp):

@@ -66,7 +66,7 @@ def test_overloads_names_and_namespaces(zoo):
 def test_modules_as_arguments(zoo):
     assert zoo.count_parameters(zoo.Net(4, 2)) == 58
     assert zoo.count_parameters(torch.nn.Sequential(torch.nn.Linear(2, 3))) == 9
-    with pytest.raises(TypeError, match="expected a C\\+\\+ nn.Linear"):
+    with pytest.raises(TypeError, match=r"expected a C\+\+ nn\.Linear"):
         zoo.run_linear(torch.nn.Linear(4, 1), X)
 
 

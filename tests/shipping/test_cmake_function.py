@@ -30,7 +30,7 @@ def test_a_cmake_project_binds_its_target_and_ships_it(tmp_path):
     run(["cmake", "--build", build], tmp_path, PATH=PATH)
     python(USE, build / "generated")
 
-    folders = ["--specs", "torchbindgen/specs", "--build-dir", "torchbindgen"]
+    folders = ["--specs", "bindings/specs", "--build-dir", "bindings"]
     regenerate("wheel", "--package", "scaled", *folders, cwd=build, CMAKE_CXX_COMPILER_LAUNCHER="")
     shutil.unpack_archive(next(build.glob("dist/*.whl")), tmp_path / "site", "zip")
     shutil.rmtree(build)  # and with it the shared library that the wheel must have taken along

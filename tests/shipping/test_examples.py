@@ -1,4 +1,4 @@
-"""The examples, run as their READMEs say, and the wheel of one."""
+"""The examples, run as their README says, and the wheel of one."""
 
 import os
 import re
@@ -12,6 +12,7 @@ import pytest
 import torch
 
 from commands import ROOT, python, regenerate, run
+from snippets import WITH_RESNET, blocks, pages_with
 
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 IGNORED = shutil.ignore_patterns("build", "generated", "specs", "predict", "*.pt*")
@@ -55,6 +56,11 @@ assert torch.export.load({str(resnet[0] / "resnet.pt2")!r}).module()(horizontal)
 assert "resnet" not in sys.modules
 """
     python(code)
+
+
+@pytest.mark.parametrize("page", [p for p in pages_with("python") if p.name in WITH_RESNET])
+def test_the_snippets_that_use_it(resnet, page):
+    run([sys.executable, "-c", "\n".join(blocks(page, "python"))], resnet[0])
 
 
 def test_the_wheel_has_tags_stubs_and_a_pin(installed):

@@ -65,7 +65,8 @@ def settings_from(*flag_sets: dict[str, Any]) -> Settings:
         configured = {name: value for name, value in configured.items() if name not in _INPUTS}
     values = configured | given
     patterns = [part.strip() for listed in values.get("only", ()) for part in listed.split(",")]
-    settings = Settings(**values | {"only": tuple(filter(None, patterns))})
+    values["only"] = tuple(filter(None, patterns))
+    settings = Settings(**values)
     if settings.sources and not settings.headers:
         raise UserError("--source needs the --header that declares what to bind")
     return settings

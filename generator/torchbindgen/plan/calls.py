@@ -27,7 +27,7 @@ class Site:
 
 def plain_overload(site: Site, callee: Callee, extra: tuple[PythonParameter, ...] = ()) -> Overload:
     """With C++'s own parameters. `extra` are a struct's keywords, which it sets afterwards."""
-    parameters = []
+    parameters: list[PythonParameter] = []
     for slot in reversed(callee.slots):
         given = [key for key in (slot.name, slot.cpp_name) if key in site.decided.defaults]
         default = source_of(site.decided.defaults[given[0]]) if given else slot.default

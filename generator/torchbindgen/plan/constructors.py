@@ -44,9 +44,12 @@ class ConstructorPlanner:
         if self.spec.abstract:
             self.report(self.spec.constructors, "skipped", "the class is abstract")
             return Constructors()
-        bound = self.bind(self.spec.constructors)
-        if not bound and self.spec.aggregate and not self.spec.bases:
+        fixed = any(member.type.const and not member.static for member in self.spec.fields)
+        if self.spec.aggregate and not self.spec.bases and (fixed or not self.spec.constructors):
+            self.report(self.spec.constructors, "provided", "a constructor that takes the fields")
             bound = self._bind_braces()
+        else:
+            bound = self.bind(self.spec.constructors)
         if not bound:
             return Constructors()
         keywords = () if self.is_module else tuple(self._keywords())
@@ -71,7 +74,7 @@ class ConstructorPlanner:
         return label(f"{self.spec.cpp}::{self.spec.cpp.short_name}", routine)
 
     def _bind_braces(self) -> list[BoundOverload]:
-        """For an aggregate with a field that must be given."""
+        """For an aggregate with a field that cannot be set afterwards."""
         members = [member for member in self.spec.fields if not member.static]
         routine = Routine(
             parameters=tuple(

@@ -163,7 +163,7 @@ class Conversions:
             raise Unbindable(f"{cpp} is not a type that the bindings know; {_MEND}")
         name, needs = catalog.full_name(entry), frozenset({cpp})
         if isinstance(entry.spec, Enum):
-            values = ", ".join(repr(names.legal(value.name)) for value in entry.spec.values)
+            values = ", ".join(repr(names.enumerator(value.name)) for value in entry.spec.values)
             accepts = f"{name} | typing.Literal[{values}]" if values else name
             return Conversion(accepts, name, needs=needs)
         if catalog.is_module(cpp):

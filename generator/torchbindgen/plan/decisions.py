@@ -25,7 +25,7 @@ class Decisions:
 
     def member(self, *names: str) -> Member:
         """By its C++ name and its Python name. A class's own keys also serve its constructor."""
-        found = []
+        found: list[Member] = []
         for override in self._matching:
             if CONSTRUCTOR in names:
                 found.append(dataclasses.replace(override, rename=None, skip=None, doc=None))
@@ -72,7 +72,7 @@ class Decider:
 
 
 def _merged(first: _M, later: Iterable[Member]) -> _M:
-    """Later overrides win, and add to lists and mappings."""
+    """Later overrides win, and add to lists, mappings and statements."""
     values: dict[str, Any] = {f.name: getattr(first, f.name) for f in dataclasses.fields(first)}
     for member in later:
         for name, old in values.items():
@@ -81,6 +81,8 @@ def _merged(first: _M, later: Iterable[Member]) -> _M:
                 values[name] = old + (new or ())
             elif isinstance(old, dict):
                 values[name] = old | (new or {})
+            elif name in ("before", "after") and old and new:
+                values[name] = f"{old.rstrip()}\n{new}"
             elif new is not None and new is not False:
                 values[name] = new
     return type(first)(**values)

@@ -5,7 +5,9 @@ import re
 import struct
 
 from torchbindgen.model.cpp_type import CppType
+from torchbindgen.model.spec import Enum
 from torchbindgen.plan import known_types as known
+from torchbindgen.plan import names
 from torchbindgen.plan.conversions import Conversions
 
 _EMPTY = ("{}", "nullptr", "std::nullopt", "c10::nullopt", "torch::nullopt")
@@ -41,6 +43,15 @@ def python_default(conversions: Conversions, cpp: CppType, expression: str) -> s
     if cpp.name in (known.EXPANDING, known.EXPANDING_OPTIONAL):
         element = cpp.args[1] if cpp.args[1:] else CppType("int64_t")
         return _sequence(conversions, element, text) or _scalar(element.name, text)
+    entry = conversions.catalog.types.get(cpp)
+    if entry and isinstance(entry.spec, Enum):
+        # By its name, which needs no import. C++ may qualify it with the enum or with its scope.
+        scopes = (str(cpp), cpp.namespace, "")
+        known_names = {
+            f"{s}::{v.name}".lstrip(":"): v.name for s in scopes for v in entry.spec.values
+        }
+        name = known_names.get(text.lstrip(":"))
+        return name and repr(names.enumerator(name))
     if cpp.name == "c10::ScalarType" and text.startswith(("torch::", "at::")):
         dtype = _DTYPES.get(text.partition("::")[2])
         return dtype and f"torch.{dtype}"

@@ -140,10 +140,11 @@ class MethodPlanner:
         others = {p.name for p in chosen[0].twin.parameters} if chosen[0].twin else set()
         others = (others | {slot.name for slot in chosen[0].callee.slots}) - {passed}
         conditions = ["True"] if decided.before else []
-        for rule in (*decided.refuse, *decided.warn, *decided.redirects):
-            used = {n.id for n in ast.walk(ast.parse(rule.when)) if isinstance(n, ast.Name)}
+        guards = [guard.when for guard in (*decided.refuse, *decided.warn)]
+        for when in (*guards, *(redirect.when for redirect in decided.redirects)):
+            used = {n.id for n in ast.walk(ast.parse(when)) if isinstance(n, ast.Name)}
             if not used & others:  # those have their defaults in such a call
-                conditions.append("True" if passed in used else f"({rule.when.strip()})")
+                conditions.append("True" if passed in used else f"({when.strip()})")
         if conditions:
             answer = "True" if "True" in conditions else " or ".join(conditions)
             self._add_plain("_cpp_needs_python", ("self",), f"return {answer}")

@@ -24,6 +24,10 @@ def legal(name: str, taken: Container[str] = ()) -> str:
     return name
 
 
+def enumerator(name: str) -> str:
+    return legal(name, ("mro",))  # which enum.Enum refuses
+
+
 def preferred_name(spec: Spec) -> str:
     """A module goes by its holder's name, or without the `Impl` that anticipates one."""
     if isinstance(spec, Class) and spec.holder:

@@ -127,6 +127,11 @@ class PythonModule:
     aliases: list[tuple[str, str]] = field(default_factory=list)  # to a full dotted name
     submodules: list[str] = field(default_factory=list)
 
+    @property
+    def defined(self) -> list[str]:
+        groups = (self.enums, self.classes, self.functions)
+        return [item.name for group in groups for item in group]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Shard:

@@ -103,7 +103,7 @@ def _binding(entry: Entry) -> Binding:
 
 
 def _plan_enum(entry: Entry, spec: Enum) -> Planned:
-    values = tuple((names.legal(value.name, ("mro",)), value.value) for value in spec.values)
+    values = tuple((names.enumerator(value.name), value.value) for value in spec.values)
     doc = entry.decisions.whole.doc or spec.doc
     return Planned(
         binding=_binding(entry),

@@ -16,7 +16,7 @@ class Imports:
         self.names: dict[str, set[str]] = defaultdict(set)
         self._full_name = full_name
         # A method named `list` would hide the type from every annotation in its class.
-        self._hidden = {item.name for item in (*module.enums, *module.classes, *module.functions)}
+        self._hidden = set(module.defined)
         for cls in module.classes:
             self._hidden |= {function.name for function in (*cls.functions, *cls.stub_functions)}
             self._hidden |= {name for name, _ in (*cls.stub_attributes, *cls.stub_constants)}

@@ -84,8 +84,7 @@ class _Renderer:
     def python(self, plan: Plan, module: PythonModule) -> tuple[str, str]:
         full_name = dotted(plan.package, module.name)
         self.imports = Imports(full_name, module)
-        defined = [item.name for item in (*module.enums, *module.classes, *module.functions)]
-        defined += [*module.submodules, *(name for name, _ in module.aliases)]
+        defined = [*module.defined, *module.submodules, *(name for name, _ in module.aliases)]
         bases = {cls.stub_base.rpartition(".")[0] for cls in module.classes}
         values = {
             "module": module,

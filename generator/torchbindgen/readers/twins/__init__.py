@@ -43,7 +43,7 @@ def parse_signature(text: str) -> TwinSignature:
         ("kwargs", [(arguments.kwarg, None)]),
     ]
     return tuple(
-        TwinParameter(argument.arg, kind, default and ast.unparse(default))
+        TwinParameter(argument.arg, kind, ast.unparse(default) if default else None)
         for kind, members in groups
         for argument, default in members
         if argument

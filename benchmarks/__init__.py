@@ -1,0 +1,1 @@
+"""Measures torchbindgen beside hand-written bindings. Run it with `make bench`."""
