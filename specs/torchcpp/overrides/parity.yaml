@@ -13,7 +13,7 @@ overrides:
           # Equal views of one tensor pass their gradients on to it either way.
           - when: >-
               (key is not value or query is not key) and torch.is_grad_enabled()
-              and all(map(torch.is_tensor, (query, key, value))) and self._qkv_same_embed_dim
+              and all(map(_rt.has_values, (query, key, value))) and self._qkv_same_embed_dim
               and any(x is not key and (x.requires_grad or key.requires_grad)
               and (x._base is None or x._base is not key._base) and x.equal(key)
               for x in (value, query)) and key.equal(value)
@@ -23,7 +23,7 @@ overrides:
         # Only the result shows cheaply whether the two masks together hide a whole row.
         after: |
           if not need_weights and (attn_mask is not None or key_padding_mask is not None):
-              if result[0].isnan().any():
+              if _rt.holds_nan(result[0]):
                   _rt.warn_parity(
                       "C++ attention gives NaN where every key is masked; torch.nn attends to nothing."
                   )
@@ -32,7 +32,7 @@ overrides:
       - {when: 'getattr(options.attn_mask(), "dtype", None) is torch.bool', message: *boolean}
       - when: >-
           (key is not value or query is not key) and torch.is_grad_enabled()
-          and all(map(torch.is_tensor, (query, key, value))) and not options.use_separate_proj_weight()
+          and all(map(_rt.has_values, (query, key, value))) and not options.use_separate_proj_weight()
           and any(x is not key and (x.requires_grad or key.requires_grad)
           and (x._base is None or x._base is not key._base) and x.equal(key)
           for x in (value, query)) and key.equal(value)
@@ -40,7 +40,7 @@ overrides:
     after: |
       masked = options.attn_mask() is not None or options.key_padding_mask() is not None
       if masked and not options.need_weights():
-          if result[0].isnan().any():
+          if _rt.holds_nan(result[0]):
               _rt.warn_parity(
                   "C++ attention gives NaN where every key is masked; torch.nn attends to nothing."
               )
@@ -50,7 +50,7 @@ overrides:
         warn: [&source {when: 'getattr(src_mask, "dtype", None) is torch.bool', message: *boolean}]
         after: |
           if src_mask is not None or src_key_padding_mask is not None:
-              if result.isnan().any():
+              if _rt.holds_nan(result):
                   _rt.warn_parity(
                       "C++ attention gives NaN where every key is masked; torch.nn attends to nothing."
                   )
@@ -60,7 +60,7 @@ overrides:
         warn: [{when: 'getattr(mask, "dtype", None) is torch.bool', message: *boolean}]
         after: |
           if mask is not None or src_key_padding_mask is not None:
-              if result.isnan().any():
+              if _rt.holds_nan(result):
                   _rt.warn_parity(
                       "C++ attention gives NaN where every key is masked; torch.nn attends to nothing."
                   )
@@ -74,7 +74,7 @@ overrides:
         after: |
           masks = tgt_mask, memory_mask, tgt_key_padding_mask, memory_key_padding_mask
           if any(mask is not None for mask in masks):
-              if result.isnan().any():
+              if _rt.holds_nan(result):
                   _rt.warn_parity(
                       "C++ attention gives NaN where every key is masked; torch.nn attends to nothing."
                   )
@@ -86,7 +86,7 @@ overrides:
           masks = src_mask, tgt_mask, memory_mask
           masks += src_key_padding_mask, tgt_key_padding_mask, memory_key_padding_mask
           if any(mask is not None for mask in masks):
-              if result.isnan().any():
+              if _rt.holds_nan(result):
                   _rt.warn_parity(
                       "C++ attention gives NaN where every key is masked; torch.nn attends to nothing."
                   )

@@ -12,6 +12,7 @@ from .optimizers import Optimizer
 from .origins import constructor, factory
 from .overloads import TwinSignature, or_default, overloaded
 from .structs import Record, Struct, field, option
+from .tracing import has_values, holds_nan
 
 __all__ = [
     "BindingWarning",
@@ -30,6 +31,8 @@ __all__ = [
     "constructor",
     "factory",
     "field",
+    "has_values",
+    "holds_nan",
     "lending",
     "load",
     "native",

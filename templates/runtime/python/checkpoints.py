@@ -1,7 +1,6 @@
 """Reads and writes the files of C++'s `torch::save` and `torch::load`."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +32,7 @@ def save(
         with _replacing(Path(path)) as stream:
             stream.write(archive)
         return
+    _refuse_meta(module)
     tree = _tree(module)
     if like is not None:
         _refuse_mismatch(_state(module), like, f"this module does not suit {type(like).__name__}")
@@ -46,6 +46,7 @@ def load(module: Module | torch.optim.Optimizer, path: str | os.PathLike[str]) -
     if not isinstance(module, Module):
         _bound_optimizer(module)._cpp_load_archive(Path(path).read_bytes())
         return
+    _refuse_meta(module)
     Path(path).open("rb").close()  # for Python's own errors, such as FileNotFoundError
     try:
         saved = dict(_flatten(native.read_archive(os.fspath(path))))
@@ -101,6 +102,12 @@ def _state(module: Module) -> dict[str, Tensor]:
     return dict(_flatten(_tree(module)))
 
 
+def _refuse_meta(module: Module) -> None:
+    for key, tensor in _state(module).items():
+        if tensor.is_meta:
+            raise RuntimeError(f"{key} is on the meta device, which holds no data. Use to_empty().")
+
+
 def _refuse_mismatch(saved: dict[str, Tensor], module: Module, heading: str) -> None:
     own = _state(module)
     optional = {
@@ -108,8 +115,9 @@ def _refuse_mismatch(saved: dict[str, Tensor], module: Module, heading: str) -> 
         for path, descendant in module.named_modules(remove_duplicate=False)
         for name in descendant._non_persistent_buffers_set
     }
+    covered = {*saved, *optional}
     faults = [
-        *(f"missing {k} {list(t.shape)}" for k, t in own.items() if k not in {*saved, *optional}),
+        *(f"missing {k} {list(t.shape)}" for k, t in own.items() if k not in covered),
         *(f"unexpected {k} {list(t.shape)}" for k, t in saved.items() if k not in own),
         *(
             f"{k} is {list(t.shape)}, but should be {list(own[k].shape)}"
@@ -125,9 +133,11 @@ def _refuse_mismatch(saved: dict[str, Tensor], module: Module, heading: str) -> 
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     """A stream whose contents replace the file only once they are all on the disk."""
     target = path.resolve()
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = target.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with partial.open("xb") as stream:
+            if target.exists():
+                partial.chmod(target.stat().st_mode & 0o777)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())

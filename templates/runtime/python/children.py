@@ -23,6 +23,10 @@ def cpp_type(module: Module | None) -> str:
     return str(native.type_name(link.capsule)) if link else f"Python {type(module).__name__}"
 
 
+def _is_list_or_dict(module: Module | None) -> bool:
+    return bool(getattr(type(module), "_cpp_only_holds", False))
+
+
 class Children:
     def __init__(self, capsule: object, owner: Module) -> None:
         self.capsule = capsule
@@ -32,6 +36,7 @@ class Children:
         self.slots: Slots = {}  # also keeps alive the members that are not registered
         self.routes: dict[str, list[Key]] = {}
         self.from_cpp: dict[str, str] = {}  # the C++ type of each child that C++ registered
+        self.item_types: set[str] = set()  # those that C++ expects of a list's or a dict's items
         self.pinned: set[str] = set()  # C++ also holds these where no slot reaches
         self.adapted: set[str] = set()
 
@@ -57,10 +62,12 @@ class Children:
         names = dict.fromkeys([*self.held, *children])
         changed = [name for name in names if self.held.get(name) is not children.get(name)]
         for name in changed:
-            self._check(name, children.get(name))
+            self.check(name, children.get(name))
         if not self.is_container:
             for name in changed:
-                self._write_route(name, children.get(name))
+                self._write_route(name, child := children.get(name))
+                if _is_list_or_dict(child):
+                    link_of(child).children.item_types |= self._item_types_of(name)
         self.held = dict(children)
         native.set_children(self.capsule, {n: c for n, c in children.items() if c is not None})
         self._note(native.read_slots(self.capsule)[1])
@@ -85,6 +92,8 @@ class Children:
         order = {name: index for index, name in enumerate(module._cpp_state_order)}
         self.held = dict(sorted(children.items(), key=lambda item: order.get(item[0], len(order))))
         self.from_cpp.update({name: cpp_type(children[name]) for name in new})
+        if _is_list_or_dict(module):
+            self.item_types.update(self.from_cpp.values())
         self.pinned.difference_update(new)
         self.adapted.clear()
         if any(children[name] is not child for name, child in registered.items()):
@@ -113,23 +122,33 @@ class Children:
                     name, child, f"the member '{self.slots[key][0]}' cannot hold it"
                 )
 
-    def _check(self, name: str, child: Module | None) -> None:
+    def check(self, name: str, child: Module | None) -> None:
         if child is not None and any(module is self.owner() for module in child.modules()):
             raise ValueError(f"'{name}' contains its own parent, which C++ cannot hold")
         if name in self.pinned:
             raise self._refusal(
                 name, child, "C++ also holds the old one, out of the binding's reach"
             )
-        kinds = {self.slots[key][2] for key in self.routes.get(name, ())}
+        route = self.routes.get(name, ())
         if child is None:
-            if "pointer" in kinds and not self.is_container:
+            # An AnyModule checks that it is not empty; a holder's operator() does not.
+            slots: Slots = native.read_slots(self.capsule)[1]
+            filled = {slots[key][2] for key in route if key in slots and slots[key][1] is not None}
+            if filled - {"any"} and name in self.from_cpp and not self.is_container:
                 raise self._refusal(name, child, "C++ would follow a null pointer")
             return
         # C++ casts what it takes out of a list, a dict or its registry, and does not check.
-        if self.is_container:
-            expected = set() if hasattr(self.owner(), "_cpp_steps") else {*self.from_cpp.values()}
-        else:
-            expected = {self.from_cpp[name]} if name in self.from_cpp and not kinds else set()
+        expected = {self.from_cpp[name]} if name in self.from_cpp and not route else set()
+        self._expect_type(name, child, self.item_types if self.is_container else expected)
+        if not self.is_container and _is_list_or_dict(child):
+            for key, item in child._modules.items():
+                self._expect_type(f"{name}.{key}", item, self._item_types_of(name))
+
+    def _item_types_of(self, name: str) -> set[str]:
+        link = link_of(self.held.get(name))
+        return set(link.children.item_types) if link else set()
+
+    def _expect_type(self, name: str, child: Module | None, expected: set[str]) -> None:
         if expected and cpp_type(child) not in expected:
             raise self._refusal(name, child, f"C++ calls it as a {' or '.join(sorted(expected))}")
 

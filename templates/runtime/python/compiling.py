@@ -5,7 +5,8 @@ makes are traced instead, which is right as long as it has no effect besides the
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -26,13 +27,9 @@ def call(link: Any, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
     """Dynamo traces this function, and guards on all that it reads."""
     handle = _handle_if_whole_graph(link, function)
     if not handle:
-        return _eagerly(link, function, args)
+        return _eagerly(link.call, function, *args)
     modules = dict(link.module().named_modules())
-    guarded = [
-        (module.training, module._cpp.fingerprint)
-        for module in modules.values()
-        if hasattr(type(module), "_cpp_name")
-    ]
+    guarded = [_settings(module) for module in modules.values()]
     state = {
         f"{path}.{name}".lstrip("."): tensor
         for path, module in modules.items()
@@ -40,18 +37,52 @@ def call(link: Any, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         for name, tensor in registry.items()
         if tensor is not None
     }
+    # Hooks that Dynamo has traced computed these, so the real module has older ones.
+    state.update({n: v for n, v in vars(modules[""]).items() if n in link.tensors.shadowed})
     for value in args:
         if isinstance(value, Tensor):
             torch._dynamo.mark_static(value)  # C++ reads sizes as plain numbers
     return _traced(handle, guarded, list(state), list(state.values()), list(args))
 
 
+def read(module: Any, name: str, from_cpp: Callable[[Any, str], Any]) -> Any:
+    """An option or a field, for code that Dynamo is tracing."""
+    if _handle_if_whole_graph(module._cpp, from_cpp) and name in module._cpp.plain_attributes:
+        return module._cpp.plain_attributes[name]
+    return _eagerly(from_cpp, module, name)
+
+
+def _settings(module: Any) -> list[object]:
+    """What a graph bakes in. C++ may call a Python module too, where Dynamo does not see it."""
+    values = list(vars(module).values())
+    specialise = torch.fx.experimental.symbolic_shapes.guard_scalar
+    return [
+        module._cpp.fingerprint if hasattr(type(module), "_cpp_name") else type(module).__name__,
+        *[list(vars(module)[hooks]) for hooks in ("_forward_hooks", "_forward_pre_hooks")],
+        *[specialise(value) for value in values if isinstance(value, (int, float))],
+        *[value for value in values if isinstance(value, str)],
+    ]
+
+
+def outside_graphs(function: Callable[..., Any], *args: Any) -> Any:
+    """Keeps Dynamo out of bookkeeping, which it would pick up after a graph break."""
+    return (_eagerly or _call)(function, *args)
+
+
 def refresh(root: Any) -> None:
     """Makes graphs that have baked in the old values of fields fail their guards."""
     for link in root.tree():
-        values = leaves(read_fields(link.capsule))
-        plain = [v for v in values if not isinstance(v, Tensor | torch.nn.Module)]
+        fields = read_fields(link.capsule)
+        plain = [v for v in leaves(fields) if not isinstance(v, Tensor | torch.nn.Module)]
         link.fingerprint = f"{id(link)} {plain}"
+        for name, paths in link.module()._cpp_attributes.items():
+            field, _, option = paths.split()[0].partition(".")
+            value = getattr(fields[field], option)() if option else fields[field]
+            items = value if isinstance(value, list | tuple) else [value]
+            if all(isinstance(item, int | float | str | None) for item in items):
+                link.plain_attributes[name] = value
+            else:
+                link.plain_attributes.pop(name, None)
 
 
 def _handle_if_whole_graph(link: Any, function: Callable[..., Any]) -> str:
@@ -74,8 +105,8 @@ def _handle_if_whole_graph(link: Any, function: Callable[..., Any]) -> str:
 _handle_if_whole_graph._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
-def _call(link: Any, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-    return link.call(function, *args)
+def _call(function: Callable[..., Any], *args: Any) -> Any:
+    return function(*args)
 
 
 def _traced(
@@ -83,10 +114,10 @@ def _traced(
 ) -> Any:
     link, function = _links[handle], _functions[handle.partition(" ")[2]]
     state = dict(zip(names, tensors, strict=True))
-    with _swapping, _reparametrize_module(link.module(), state):
-        before = _snapshot(link)
+    with _swapping, _keeping_computed(link), _reparametrize_module(link.module(), state):
+        expected = _identities(before := _snapshot(link))
         result = link.call(function, *args)
-        if _snapshot(link) != before:
+        if _identities(_snapshot(link)) != expected:
             _undo(link, before)
             raise RuntimeError(
                 f"{native.type_name(link.capsule)} assigns to its members in C++, which a graph "
@@ -95,22 +126,29 @@ def _traced(
     return result
 
 
-class _Fields(dict[str, Any]):
-    def __ne__(self, other: Any) -> bool:
-        return not self == other
-
-    def __eq__(self, other: Any) -> bool:
-        return self._identity() == other._identity()
-
-    def _identity(self) -> list[object]:
-        return [id(v) if isinstance(v, Tensor | torch.nn.Module) else repr(v) for v in leaves(self)]
-
-
-def _snapshot(root: Any) -> list[_Fields]:
-    return [_Fields(read_fields(link.capsule)) for link in root.tree()]
+@contextmanager
+def _keeping_computed(root: Any) -> Iterator[None]:
+    """Hooks of children set their weights as attributes, where no fake tensor must stay."""
+    owners = [(vars(link.module()), link.tensors.shadowed) for link in root.tree()]
+    saved = [(own, {name: own[name] for name in names & own.keys()}) for own, names in owners]
+    try:
+        yield
+    finally:
+        for own, values in saved:
+            own.update(values)
 
 
-def _undo(root: Any, snapshot: list[_Fields]) -> None:
+def _snapshot(root: Any) -> list[dict[str, Any]]:
+    for link in root.tree():
+        link.tensors.clear_shadowed()  # each call computes these anew
+    return [read_fields(link.capsule) for link in root.tree()]
+
+
+def _identities(snapshot: object) -> list[object]:
+    return [id(v) if isinstance(v, Tensor | torch.nn.Module) else repr(v) for v in leaves(snapshot)]
+
+
+def _undo(root: Any, snapshot: list[dict[str, Any]]) -> None:
     """Leaves no fake tensor behind in C++."""
     for link, fields in zip(root.tree(), snapshot, strict=False):
         for name, value in fields.items():

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.compiler import is_dynamo_compiling
 
 from .children import link_of
+from .compiling import outside_graphs
 from .link import Link
 from .module import Module
 from .native import native, shared
@@ -20,8 +21,10 @@ class _Container(Module):
     _cpp_is_container = True
     _cpp_only_holds = True
 
-    def _cpp_take_contents(self) -> None:
-        """Moves what the twin's constructor has collected into a new C++ container."""
+    def _cpp_construct(self, twin: Any, *contents: object) -> None:
+        """Moves what the twin's constructor collects into a new C++ container."""
+        self._cpp_refuse_second_init()
+        twin.__init__(self, *contents)
         parameters, children = self._parameters, self._modules
         link = Link(self, type(self)._cpp_new())
         link.origin = ("constructor", self._cpp_generated(), (), {})
@@ -37,14 +40,13 @@ class Sequential(_Container, nn.Sequential):
     _cpp_only_holds = False
 
     def __init__(self, *modules: nn.Module | OrderedDict[str, Any]) -> None:
-        nn.Sequential.__init__(self, *modules)  # type: ignore[arg-type]
-        self._cpp_take_contents()
+        self._cpp_construct(nn.Sequential, *modules)
 
     def forward(self, input: Any, *others: Any) -> Any:
         if not others and isinstance(input, Tensor) and not is_dynamo_compiling():
             link = self._cpp
             if link.chain[0] != shared.epoch:
-                self._cpp_set_chain()
+                outside_graphs(self._cpp_set_chain)
             if link.chain[1]:
                 return link.call(native.run_chain, input)
         for module in self:
@@ -82,6 +84,11 @@ class Sequential(_Container, nn.Sequential):
             if link and not native.is_bound_exactly(link.capsule):
                 object.__setattr__(self._modules[name], "__class__", Module)
 
+    def insert(self, index: int, module: nn.Module) -> Self:
+        if isinstance(module, nn.Module):
+            self._cpp.children.check(str(index), module)  # before torch moves the others along
+        return super().insert(index, module)
+
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return self._cpp_generated()(OrderedDict(list(self._modules.items())[index]))
@@ -102,20 +109,27 @@ class Sequential(_Container, nn.Sequential):
 
 class ModuleList(_Container, nn.ModuleList):
     def __init__(self, modules: Iterable[nn.Module] | None = None) -> None:
-        nn.ModuleList.__init__(self, modules)
-        self._cpp_take_contents()
+        self._cpp_construct(nn.ModuleList, modules)
+
+    def insert(self, index: int, module: nn.Module) -> None:
+        self._cpp.children.check(str(index), module)  # before torch moves the others along
+        super().insert(index, module)
+
+    def __add__(self, other: Iterable[nn.Module]) -> Any:
+        return self._cpp_generated()(super().__add__(other))
+
+    def __iadd__(self, other: Iterable[nn.Module]) -> Self:
+        return super().__iadd__(other)
 
 
 class ModuleDict(_Container, nn.ModuleDict):
     def __init__(self, modules: Mapping[str, nn.Module] | None = None) -> None:
-        nn.ModuleDict.__init__(self, modules)
-        self._cpp_take_contents()
+        self._cpp_construct(nn.ModuleDict, modules)
 
 
 class ParameterList(_Container, nn.ParameterList):
     def __init__(self, values: Iterable[torch.Tensor] | None = None) -> None:
-        nn.ParameterList.__init__(self, values)
-        self._cpp_take_contents()
+        self._cpp_construct(nn.ParameterList, values)
 
     def _cpp_pulled(self) -> None:
         self._size = max(vars(self).get("_size", 0), len(self._parameters))
@@ -123,8 +137,10 @@ class ParameterList(_Container, nn.ParameterList):
 
 class ParameterDict(_Container, nn.ParameterDict):
     def __init__(self, parameters: Any = None) -> None:
-        nn.ParameterDict.__init__(self, parameters)
-        self._cpp_take_contents()
+        self._cpp_construct(nn.ParameterDict, parameters)
+
+    def copy(self) -> Any:
+        return self._cpp_generated()(OrderedDict(self.items()))
 
     def _cpp_pulled(self) -> None:
         known = [key for key in vars(self).get("_keys", ()) if hasattr(self, key)]

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 from weakref import ref
 
@@ -30,6 +31,7 @@ class Link:
         self.settled_at = -1  # the epoch at which a review last found nothing to do
         self.chain: tuple[int, bool] = (-1, False)  # a Sequential's: the epoch, and if it is set
         self.fingerprint = ""  # of its fields, once torch.compile has baked them into a graph
+        self.plain_attributes: dict[str, Any] = {}  # where Dynamo reads them, and guards on them
         self.lock = threading.RLock()
         vars(module).update(
             _parameters=Mirror(self.tensors.store_parameter, self.tensors.remove),
@@ -92,8 +94,23 @@ class Link:
         except RuntimeError as error:
             if "already defined" not in str(error):
                 raise
-        native.clear_registries(self.capsule)
-        return self.call(function)
+        return self.call(partial(self._reset_afresh, function))
+
+    def _reset_afresh(self, function: Callable[..., Any], capsule: object) -> Any:
+        """Empties the registries for `reset` to fill, and puts back what Python had added."""
+        parameters, buffers, children, _ = native.read_registries(capsule)
+        native.clear_registries(capsule)
+        try:
+            return function(capsule)
+        finally:
+            new_parameters, new_buffers, new_children, _ = native.read_registries(capsule)
+            for name, tensor in (parameters | buffers).items():
+                is_pythons = name not in self.tensors.from_cpp
+                if is_pythons and name not in new_parameters | new_buffers:
+                    native.register_tensor(capsule, name, tensor, name in buffers)
+            added = {n: c for n, c in children.items() if n not in self.children.from_cpp}
+            if added.keys() - new_children.keys():
+                native.set_children(capsule, new_children | added | new_children)
 
     def pull(self) -> None:
         """Shows in Python what C++ has done to this module's tensors, children and mode."""
@@ -115,6 +132,16 @@ class Link:
         yield self
         for child in filter(None, map(link_of, list(self.children.held.values()))):
             yield from child.tree()
+
+
+class ComparingLink(Link):
+    """For C++ code that calls torch::equal only to choose a faster way to the same result."""
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        computes = args and isinstance(args[0], Tensor)
+        if computes and not is_dynamo_compiling() and not tracing.has_values(args[0]):
+            function = tracing.comparing_identity(function)
+        return super().call(function, *args)
 
 
 @contextmanager

@@ -10,8 +10,8 @@ import torch
 from torch.compiler import is_dynamo_compiling
 from torch.nn.utils.parametrize import type_before_parametrizations
 
-from . import attributes, copies
-from .link import Link
+from . import attributes, compiling, copies
+from .link import ComparingLink, Link
 from .native import native, shared, touch
 from .review import GLOBAL_HOOKS, note_global_hooks
 
@@ -30,7 +30,7 @@ def _announced(register: Callable[..., Any]) -> Any:
 
 
 class Module(torch.nn.Module):
-    """A torch.nn.Module that C++ computes. Children of a class that is not bound are of this one."""
+    """A torch.nn.Module that C++ computes. A child of a class that is not bound is just this."""
 
     _cpp: Link
     # Generated classes set what applies to them.
@@ -38,6 +38,7 @@ class Module(torch.nn.Module):
     _cpp_attributes: ClassVar[dict[str, str]] = {}  # the fields behind each: "options.bias ..."
     _cpp_constants: ClassVar[tuple[str, ...]] = ()  # the attributes that cannot be set
     _cpp_state_order: ClassVar[tuple[str, ...]] = ()
+    _cpp_equal_is_shortcut: ClassVar[bool] = False
     _cpp_blank: ClassVar[tuple[str, ...] | None] = None  # fields that a constructor takes
     _cpp_opaque: ClassVar[tuple[str, ...]] = ()  # fields that Python cannot read, nor copy
     _cpp_train: ClassVar[Callable[[Any, bool], None] | None] = None  # C++'s own override
@@ -48,8 +49,15 @@ class Module(torch.nn.Module):
         raise TypeError(f"{type(self).__name__} is abstract, or has no constructor that is bound")
 
     def _cpp_adopt(self, capsule: object) -> None:
+        self._cpp_refuse_second_init()
         _Base.__init__(self)
-        Link(self, capsule).pull()
+        (ComparingLink if self._cpp_equal_is_shortcut else Link)(self, capsule).pull()
+
+    def _cpp_refuse_second_init(self) -> None:
+        if "_cpp" in vars(self):
+            raise RuntimeError(
+                f"{type(self).__name__}.__init__ has run already, and C++ may hold what it made"
+            )
 
     def _cpp_place(self, device: Any, dtype: torch.dtype | None) -> None:
         device = torch.get_default_device() if device is None else torch.device(device)
@@ -64,9 +72,12 @@ class Module(torch.nn.Module):
         """Whether the generated forward would now do more than call C++."""
         return False
 
+    def _cpp_refuse_state(self, computes: bool) -> None:
+        """Raises if Python has set options or tensors that C++ would crash on."""
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if is_dynamo_compiling():
-            return self._call_impl(*args, **kwargs)
+            return self._call_impl(*args, **kwargs)  # type: ignore[no-untyped-call]
         own = self.__dict__
         if (
             "_cpp" in own
@@ -94,14 +105,16 @@ class Module(torch.nn.Module):
     register_full_backward_pre_hook = _announced(_Base.register_full_backward_pre_hook)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "_cpp":
+        if name in ("_cpp", "_modules"):  # the latter is missing only if __init__ never ran
             return copies.finish(self)
         try:
             return super().__getattr__(name)
         except AttributeError:
             if not attributes.is_field(self, name):
                 raise
-        return attributes.read(self, name)
+        if is_dynamo_compiling():
+            return compiling.read(self, name, attributes.read)
+        return compiling.outside_graphs(attributes.read, self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not attributes.write(self, name, value):
@@ -120,11 +133,22 @@ class Module(torch.nn.Module):
         for name in self._cpp.tensors.pinned & self._buffers.keys():
             buffer: Any = self._buffers[name]
             buffer.data = fn(buffer)  # in place, as torch converts parameters
-        return super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
+        with self._cpp.tensors.swappable():
+            return super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        with self._cpp.tensors.swappable():
+            super()._load_from_state_dict(*args, **kwargs)
 
     def _replicate_for_data_parallel(self) -> Self:
         raise RuntimeError(
             "DataParallel's replicas would share one C++ module. Use DistributedDataParallel."
+        )
+
+    def __prepare_scriptable__(self) -> Self:
+        raise RuntimeError(
+            "torch.jit.script compiles Python, and this forward is C++. Use torch.jit.trace or "
+            "torch.export."
         )
 
     def __repr__(self) -> str:
@@ -140,7 +164,10 @@ class Module(torch.nn.Module):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         # Without this, parametrize installs a version that would share the C++ module.
+        is_outermost = not memo
         duplicate = memo[id(self)] = type(self).__new__(type(self))
         unparametrized: Any = type_before_parametrizations(self)
         duplicate.__setstate__(copy.deepcopy(unparametrized.__getstate__(self), memo))
+        if is_outermost:
+            duplicate._cpp  # noqa: B018 - no parent will finish it
         return duplicate

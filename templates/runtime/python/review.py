@@ -28,13 +28,15 @@ def note_global_hooks() -> None:
 
 def is_plain(module: Any) -> bool:
     """Whether calling a bound module from Python would do no more than call C++."""
-    return not (module._forward_pre_hooks or _addition(module) or module._cpp_needs_python())
+    added = module._forward_pre_hooks or _addition(module) or module._compiled_call_impl
+    return not (added or module._cpp_equal_is_shortcut or module._cpp_needs_python())
 
 
 def prepare(module: Any, computes: bool, path: str = "") -> bool:
     """Returns whether nothing had to be done, and so need be until `touch` is called."""
     link = module._cpp
     link.tensors.push_shadowed(module)
+    module._cpp_refuse_state(computes)
     settled = not link.tensors.shadowed
     for name, child in link.children.held.items():
         child_link = link_of(child)

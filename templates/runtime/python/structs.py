@@ -31,7 +31,7 @@ class Struct:
                 raise WrongType(f"{type(self).__name__} has no option or field '{name}'")
             if value is not ...:
                 member = getattr(type(self), name)
-                (member.fset if isinstance(member, property) else member)(self, value)
+                getattr(member, "fset", member)(self, value)
 
     def _cpp_call(self, function: Callable[..., Any], *args: Any) -> Any:
         try:

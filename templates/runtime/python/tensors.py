@@ -5,6 +5,8 @@ slots that held a tensor when it was registered are its route, and get whatever 
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -19,6 +21,10 @@ Registry = dict[str, Tensor | None]
 
 def is_named(field: str, name: str) -> bool:
     return field.removeprefix("m_").strip("_") == name.strip("_")
+
+
+def _shape(tensor: Tensor | None) -> torch.Size | None:
+    return None if tensor is None or torch.nn.parameter.is_lazy(tensor) else tensor.shape
 
 
 class Tensors:
@@ -63,6 +69,20 @@ class Tensors:
         for name in self.shadowed:
             self._write(name, None, self.from_cpp[name])
 
+    @contextmanager
+    def swappable(self) -> Iterator[None]:
+        """Lets go of the tensors where torch is set to swap their contents, as that demands."""
+        swaps = torch.__future__.get_swap_module_params_on_conversion()
+        buffers = native.read_registries(self.capsule)[1] if swaps else {}
+        names = [name for name in self.held if name not in self.pinned] if swaps else []
+        for name in names:
+            self._write(name, None, name in buffers)
+        try:
+            yield
+        finally:
+            for name in names:
+                self._write(name, self.held[name], name in buffers)
+
     def pull(self, module: Any, parameters: Registry, buffers: Registry, slots: Slots) -> None:
         registered = {
             name: tensor
@@ -92,7 +112,8 @@ class Tensors:
         if not is_buffer and type(value) is Tensor and value.is_leaf:
             value.__class__ = torch.nn.Parameter  # the same tensor, so nothing is copied
         if is_buffer and name in module._buffers:
-            torch.nn.Module.__setattr__(module, name, value)  # which torch.export listens to
+            # This is what torch.export listens to.
+            torch.nn.Module.__setattr__(module, name, value)  # type: ignore[arg-type]
         else:
             self._write(name, value, is_buffer)
 
@@ -132,8 +153,10 @@ class Tensors:
                 (self.aliases.discard if named or owner in new else self.aliases.add)(key)
 
     def _store(self, name: str, tensor: Tensor | None, is_buffer: bool) -> None:
-        if tensor is not self.held.get(name):
+        if tensor is not (old := self.held.get(name)):
             self._refuse_pinned(name)
+            if _shape(old) != _shape(tensor):
+                touch()  # C++ may trust the shape
         self._write(name, tensor, is_buffer)
         self.held[name] = tensor
         self.shadowed.discard(name)
