@@ -1,0 +1,210 @@
+"""What C++ cannot honour raises or warns, and says why."""
+
+import pytest
+import torch
+from torch.nn.modules.module import register_module_forward_hook
+from torch.testing import assert_close
+
+from modules.comparing import assert_alike, encoder, encoder_layer, pair
+
+X = torch.arange(24.0).view(3, 2, 4).sin()
+
+
+@pytest.mark.parametrize(
+    ("register", "kind"),
+    [
+        ("register_forward_hook", "forward"),
+        ("register_forward_pre_hook", "forward"),
+        ("register_full_backward_hook", "backward"),
+        ("register_full_backward_pre_hook", "backward"),
+    ],
+)
+def test_a_hook_on_a_child_that_cpp_calls(torchcpp, nn, register, kind):
+    model = encoder(nn)
+    model(X)
+    message = f"the {kind} hook of 'layers.1.linear1' will not run: C.. calls that child directly"
+    hook = getattr(model.layers[1].linear1, register)(lambda *_: None)
+    with hook, pytest.warns(torchcpp.BindingWarning, match=message):
+        model(X)
+    model(X)
+
+
+def test_the_warning_comes_through_a_sequential(torchcpp, nn):
+    model = nn.Sequential(encoder_layer(nn))
+    model(X)
+    model[0].norm1.register_forward_hook(lambda *_: None)
+    with pytest.warns(torchcpp.BindingWarning, match="norm1' will not run") as caught:
+        model(X)
+    assert caught[0].filename == __file__
+
+
+def test_a_global_hook_misses_such_children(torchcpp, nn):
+    layer = encoder_layer(nn)
+    layer(X)
+    hook = register_module_forward_hook(lambda *_: None)
+    with hook, pytest.warns(torchcpp.BindingWarning, match="the global hook"):
+        layer(X)
+    layer(X)
+
+
+def test_a_python_forward_on_such_a_child(torchcpp, nn):
+    class Doubled(nn.Linear):
+        def forward(self, x):
+            return 2 * super().forward(x)
+
+    layer = encoder_layer(nn)
+    layer.linear1 = Doubled(4, 8)
+    with pytest.warns(torchcpp.BindingWarning, match="the Python forward of 'linear1'"):
+        layer(X)
+    layer = encoder_layer(nn)
+    layer(X)
+    layer.linear2.forward = torch.neg
+    with pytest.warns(torchcpp.BindingWarning, match="the Python forward of 'linear2'"):
+        layer(X)
+
+
+def test_a_hook_on_a_type_erased_child_runs(nn):
+    model, twin = pair(nn, encoder)
+    model(X)
+    for each in (model, twin):
+        each.norm.register_forward_hook(lambda module, args, output: output * 2)
+    assert_alike(model, twin, X)
+
+
+@pytest.mark.parametrize("replacement", [lambda nn: torch.nn.Linear(4, 8), lambda nn: nn.ReLU()])
+def test_a_child_of_another_class(nn, replacement):
+    layer = encoder_layer(nn)
+    child, expected = layer.linear1, layer(X)
+    with pytest.raises(TypeError, match=r"cannot make 'linear1' .* cannot hold it"):
+        layer.linear1 = replacement(nn)
+    assert layer.linear1 is child
+    assert_close(layer(X), expected)
+
+
+def test_an_item_that_cpp_would_cast(nn):
+    model = encoder(nn)
+    expected = model(X)
+    for change in (model.layers.append, lambda item: model.layers.insert(0, item)):
+        with pytest.raises(TypeError, match="calls it as a torch::nn::TransformerEncoderLayerImpl"):
+            change(nn.ReLU())
+        assert len(model.layers) == 2
+        assert_close(model(X), expected)
+
+
+def test_a_list_that_cpp_would_cast(nn):
+    model = encoder(nn)
+    with pytest.raises(TypeError, match="calls it as a torch::nn::TransformerEncoderLayerImpl"):
+        model.layers = nn.ModuleList([nn.ReLU()])
+    model.layers = nn.ModuleList([encoder_layer(nn)])
+    with pytest.raises(TypeError, match="calls it as a"):
+        model.layers.append(torch.nn.ReLU())
+    assert_close(model(X), model.norm(model.layers[0](X)))
+
+
+def test_a_deleted_parameter_is_not_used_on(nn):
+    linear = nn.Linear(4, 2)
+    del linear.bias
+    with pytest.raises(AttributeError, match="bias"):
+        linear(X)
+    linear.bias = torch.ones(2)
+    assert_close(linear(X), X @ linear.weight.T + 1)
+
+
+def test_a_child_that_cpp_calls_cannot_be_removed(nn):
+    layer = encoder_layer(nn)
+    with pytest.raises(TypeError, match="null pointer"):
+        del layer.linear1
+    with pytest.raises(TypeError, match="null pointer"):
+        layer.norm1 = None
+    assert layer(X).shape == X.shape
+
+
+def test_data_parallel_replicas(nn):
+    with pytest.raises(RuntimeError, match="Use DistributedDataParallel"):
+        nn.Linear(4, 2)._replicate_for_data_parallel()
+
+
+@pytest.mark.filterwarnings("error::torch.jit.TracerWarning")
+def test_tracing_code_that_reads_sizes(nn):
+    torch.jit.trace(nn.Sequential(nn.Conv1d(2, 2, 1), nn.Linear(4, 2), nn.ReLU()), X)
+    with pytest.warns(torch.jit.TracerWarning, match="computes sizes in C"):
+        torch.jit.trace(nn.Upsample(scale_factor=2), X)
+
+
+@pytest.mark.filterwarnings("ignore:.*computes sizes in C")
+def test_tracing_code_that_reads_values(nn):
+    softmax, target = nn.AdaptiveLogSoftmaxWithLoss(4, 6, [3], 2.0), torch.tensor([0, 4])
+    with pytest.warns(torch.jit.TracerWarning, match="reads tensor values in C"):
+        torch.jit.trace(torch.nn.Sequential(_Predicting(softmax)), X[0], check_trace=False)
+    with pytest.raises(RuntimeError, match="reads the values of a tensor"):
+        softmax.to("meta")(X[0].to("meta"), target.to("meta"))
+
+
+class _Predicting(torch.nn.Module):
+    def __init__(self, softmax):
+        super().__init__()
+        self.softmax = softmax
+
+    def forward(self, x):
+        return self.softmax.predict(x)
+
+
+def test_attention_under_vmap(nn):
+    with pytest.raises(RuntimeError, match="reads the values of a tensor"):
+        torch.vmap(encoder_layer(nn))(X[None])
+
+
+@pytest.mark.filterwarnings("ignore:.*computes sizes in C")
+@pytest.mark.parametrize(
+    "record", [torch.jit.trace, lambda module, inputs: torch.export.export(module, inputs).module()]
+)
+def test_attention_recorded_on_equal_inputs_serves_unequal_ones(nn, record):
+    attention, inputs = nn.MultiheadAttention(4, 2), torch.randn(3, 3, 2, 4).unbind()
+    recorded = record(attention, (X.clone(), X.clone(), X.clone()))
+    assert_close(recorded(*inputs), attention(*inputs))
+
+
+def test_exported_attention_can_be_lowered(nn):
+    model = nn.Sequential(encoder_layer(nn))
+    program = torch.export.export(model, (X,)).run_decompositions()
+    assert_close(program.module()(X), model(X))
+    assert model.to("meta")(X.to("meta")).shape == X.shape
+
+
+def test_a_size_that_cpp_reads_cannot_be_dynamic(nn):
+    shapes, linear = ({0: torch.export.Dim("length")},), nn.Linear(4, 2)
+    program = torch.export.export(linear, (X,), dynamic_shapes=shapes)
+    assert_close(program.module()(X[:2]), linear(X[:2]))
+    with pytest.raises(RuntimeError, match="specialized it to be a constant"):
+        torch.export.export(encoder_layer(nn), (X,), dynamic_shapes=shapes)
+
+
+def test_script(nn):
+    with pytest.raises(RuntimeError, match=r"this forward is C\+\+"):
+        torch.jit.script(torch.nn.Sequential(nn.ReLU()))
+
+
+def test_a_second_init(nn):
+    for module in (nn.ReLU(), nn.Sequential(nn.ReLU())):
+        with pytest.raises(RuntimeError, match="has run already"):
+            module.__init__()
+        assert_close(module(X), X.relu())
+
+
+@pytest.mark.parametrize("how", ["export", "compile"])
+def test_cross_attention_with_a_mask_makes_one_graph(nn, how):
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.project, self.attend = nn.Linear(4, 4), nn.MultiheadAttention(4, 2)
+
+        def forward(self, x):
+            memory, mask = self.project(x), torch.ones(3, 3).triu(1) * -1e9
+            return self.attend(x, memory, memory, need_weights=False, attn_mask=mask)[0]
+
+    model = Model()
+    if how == "export":
+        recorded = torch.export.export(model, (X,)).module()
+    else:
+        recorded = torch.compile(model, backend="aot_eager", fullgraph=True)
+    assert_close(recorded(X), model(X))
