@@ -114,3 +114,27 @@ def test_ten_thousand_rounds_leak_nothing(nn):
     later_blocks, later_uses = live_after(10_000)
     assert later_blocks - blocks < 1000
     assert later_uses == uses
+
+
+def test_a_running_module_refuses_what_would_free_its_parts(torchcpp):
+    entered, leave = threading.Event(), threading.Event()
+
+    def activation(x):
+        with pytest.raises(RuntimeError, match="while this thread is running it"):
+            layer.norm1 = torchcpp.nn.LayerNorm(4)
+        entered.set()
+        assert leave.wait(60)
+        return x
+
+    layer = torchcpp.nn.TransformerEncoderLayer(4, 1, 4, activation=activation)
+    weight = torch.nn.Parameter(torch.ones(4))
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(layer, torch.ones(2, 1, 4))
+        assert entered.wait(60)
+        try:
+            with pytest.raises(RuntimeError, match="while another thread is running it"):
+                layer.norm2.weight = weight
+        finally:
+            leave.set()
+        call.result()
+    layer.norm2.weight = weight

@@ -127,7 +127,7 @@ def _overload(
         sibling = ("" if site.role == "function" else "self.") + redirect.target(site.name)
         body += [f"if {_line(redirect.when)}:", f"    return {sibling}({', '.join(values)})"]
     statement = _statement(site, callee, values, settings)
-    lent = [v for v, slot in zip(values, callee.slots, strict=True) if slot.conversion.modules]
+    lent = [v for v, slot in zip(values, callee.slots, strict=True) if slot.is_lent]
     after = [*(finish or []), *(decided.after or "").splitlines()]
     if after and site.role != "constructor":
         statement, after = statement.replace("return", "result =", 1), [*after, "return result"]

@@ -62,7 +62,7 @@ class ConstructorPlanner:
         return Constructors(function, bound, self._blank(bound))
 
     def bind(self, routines: tuple[Routine, ...]) -> list[BoundOverload]:
-        target = Target(calling("new Class"), creates=True)
+        target = Target(calling("new Bound_"), creates=True)
         candidates = [Candidate(routine, target, self._label(routine)) for routine in routines]
         return self.planner.bind(self.site, CONSTRUCTOR, candidates)
 
@@ -81,7 +81,7 @@ class ConstructorPlanner:
                 Parameter(name=m.name, type=m.type, default=m.default) for m in members
             )
         )
-        target = Target(lambda arguments: f"new Class{{{arguments}}}", creates=True)
+        target = Target(lambda arguments: f"new Bound_{{{arguments}}}", creates=True)
         candidate = Candidate(routine, target, self._label(routine))
         return self.planner.bind(self.site, CONSTRUCTOR, [candidate])
 

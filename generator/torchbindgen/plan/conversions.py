@@ -127,7 +127,7 @@ class Conversions:
         if name in ("std::shared_ptr", known.HOLDER):
             target = args[0].decayed
             if target in self.catalog.classes or target == known.MODULE:
-                return replace(self._bound(target), nullable=True, copyable=True)
+                return replace(self.of(target), nullable=True, copyable=True)
         return None
 
     def _function(self, result: CppType, parameters: tuple[CppType, ...]) -> Conversion:
@@ -146,6 +146,12 @@ class Conversions:
             nullable=True,
             needs=frozenset().union(*(part.needs for part in parts)),
         )
+
+    def is_lent(self, cpp: CppType) -> bool:
+        """Whether an argument has state in Python, which must reach C++ before a call."""
+        spec = self.catalog.classes.get(cpp)
+        chain = [self.catalog.types.get(c.cpp) for c in self.catalog.chain(spec)] if spec else []
+        return self.of(cpp).modules or any(e and e.decisions.whole.protocol for e in chain)
 
     def is_shared(self, cpp: CppType) -> bool:
         """Whether both sides refer to one object, so that each sees what the other does to it."""
@@ -169,7 +175,11 @@ class Conversions:
         if catalog.is_module(cpp):
             return Conversion(name, name, needs=needs, modules=True, copyable=False)
         assert isinstance(entry.spec, Class)
+        # C++ calls a vector of unique_ptrs copyable, until something copies it.
+        fields = [member for owner in catalog.chain(entry.spec) for member in owner.fields]
+        items = {node.name for f in fields for argument in f.type.args for node in argument.walk()}
         copyable = entry.spec.copyable and not entry.spec.abstract
+        copyable = copyable and "std::unique_ptr" not in items
         # Entered first, for a struct that holds others of its kind.
         self._known[cpp] = Conversion(name, name, needs=needs, tensors=True, copyable=copyable)
         held = list(self._contents(entry.spec))

@@ -99,12 +99,12 @@ class MethodPlanner:
 
     def _candidate(self, routine: Routine, static: bool) -> Candidate:
         if static:
-            scope = self.spec.holder if routine.on_holder else "Class"
+            scope = self.spec.holder if routine.on_holder else "Bound_"
             target = Target(calling(f"{scope}::{routine.name}"))
         elif self.is_module:
-            target = Target(calling(f"self.as<Class>().{routine.name}"), "tbg::Self self")
+            target = Target(calling(f"self.as<Bound_>().{routine.name}"), "tbg::Self self")
         else:
-            target = Target(calling(f"self.{routine.name}"), "Class& self")
+            target = Target(calling(f"self.{routine.name}"), "Bound_& self")
         return Candidate(routine, target, label(f"{self.spec.cpp}::{routine.name}", routine))
 
     def _add_accessors(self, python: str, name: str, cpp: CppType) -> None:
@@ -117,7 +117,8 @@ class MethodPlanner:
         chained = replace(setter.target, call=lambda given: f"(self.{name}({given}), self)")
         if self.is_module:
             chained = replace(
-                chained, call=lambda given: f"(self.as<Class>().{name}({given}), self.as<Class>())"
+                chained,
+                call=lambda given: f"(self.as<Bound_>().{name}({given}), self.as<Bound_>())",
             )
         site = self._site(python, self.role, Member())
         bound = self.planner.bind(site, name, [getter, replace(setter, target=chained)])

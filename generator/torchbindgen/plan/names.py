@@ -25,7 +25,8 @@ def legal(name: str, taken: Container[str] = ()) -> str:
 
 
 def enumerator(name: str) -> str:
-    return legal(name, ("mro",))  # which enum.Enum refuses
+    """enum.Enum keeps `mro` and `_sunder_` names for itself."""
+    return legal(name + "_" * bool(re.fullmatch(r"_[^_](.*[^_])?_", name)), ("mro",))
 
 
 def preferred_name(spec: Spec) -> str:

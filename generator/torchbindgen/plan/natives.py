@@ -26,6 +26,7 @@ class Slot:
     declaration: str
     argument: str  # what the lambda passes on
     takes_none: bool
+    is_lent: bool
 
     @property
     def annotation(self) -> str:
@@ -139,4 +140,7 @@ def _slot(conversions: Conversions, parameter: Parameter, name: str, has_tensor:
     # Few functions expect their first tensor undefined, and some would crash on it.
     may_be_undefined = bare == known.TENSOR and (has_tensor or default is not None)
     takes_none = default == "None" or may_be_undefined or str(conversion.accepts).endswith("None")
-    return Slot(parameter.name, name, bare, conversion, default, declaration, argument, takes_none)
+    lent = conversions.is_lent(bare)
+    return Slot(
+        parameter.name, name, bare, conversion, default, declaration, argument, takes_none, lent
+    )

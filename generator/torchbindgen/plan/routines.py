@@ -59,6 +59,8 @@ class RoutinePlanner:
             try:
                 if site.decided.skip:
                     raise Unbindable(site.decided.skip)
+                if any(_shadows(other.routine, candidate.routine) for other in candidates):
+                    raise Unbindable("C++ cannot tell it from the overload that has defaults")
                 made = callee(self.conversions, candidate.routine, candidate.target, "")
             except Unbindable as obstacle:
                 self._report(candidate, "skipped", str(obstacle))
@@ -158,6 +160,15 @@ class RoutinePlanner:
 
 def calling(prefix: str) -> Callable[[str], str]:
     return lambda arguments: f"{prefix}({arguments})"
+
+
+def _shadows(longer: Routine, routine: Routine) -> bool:
+    """Whether a call with all of the routine's arguments suits the longer one just as well."""
+    count = len(routine.parameters)
+    given, rest = longer.parameters[:count], longer.parameters[count:]
+    same = [p.type.decayed for p in given] == [p.type.decayed for p in routine.parameters]
+    is_rival = (longer.name, longer.const) == (routine.name, routine.const)
+    return is_rival and same and bool(rest) and all(parameter.default for parameter in rest)
 
 
 def _accepted(made: Callee) -> list[tuple[str, bool]]:

@@ -82,7 +82,7 @@ class TwinMatcher:
             is_free = slot in slots and slot not in targets.values()
             if is_free and parameter.name not in targets and parameter.kind == "positional":
                 argument = self.decided.arguments.get(parameter.name, Argument())
-                if argument.only is None and not argument.ignore:
+                if argument.only is None and not argument.ignore and not argument.to:
                     targets[parameter.name] = slot
         return targets
 

@@ -161,6 +161,7 @@ py::object run_chain(py::handle capsule, py::handle input) {
   TORCH_CHECK(chain, "the chain is not set");
   at::Tensor value = Convert<at::Tensor>::load(input);
   {
+    Running running(from_capsule(capsule).get());
     WithoutGil released;
     for (const ObjectPtr& step : *chain) value = step->info->direct(Self(*step), value);
   }
@@ -174,6 +175,7 @@ py::object forward_typed(py::handle capsule, py::handle inputs) {
                               " has no bound forward(). Bind the header that declares it.");
   std::vector<AnyValue> arguments;
   for (py::handle input : load_items(inputs)) arguments.push_back(load_any(input));
+  Running running(from_capsule(capsule).get());
   AnyValue result = without_gil([&] { return typed.content_->forward(std::move(arguments)); });
   return cast_any(result);
 }

@@ -135,7 +135,13 @@ template <class Container, class T, class Python = py::list>
 struct ConvertItems {
   static Container load(py::handle source) {
     Container items;
-    for (py::handle item : load_items(source)) items.insert(items.end(), Convert<T>::load(item));
+    for (py::handle item : load_items(source)) {
+      if constexpr (std::is_same_v<Python, py::set>) {
+        items.insert(Convert<T>::load(item));
+      } else {
+        items.push_back(Convert<T>::load(item));
+      }
+    }
     return items;
   }
   template <class Range>

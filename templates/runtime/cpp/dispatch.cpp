@@ -25,6 +25,10 @@ py::object run(const Function& function, Call& call) {
       throw Mismatch{"cannot be None"};
     }
   }
+  std::optional<Running> running;
+  if (!function.parameters.empty() && PyCapsule_CheckExact(call.arguments[0])) {
+    running.emplace(from_capsule(call.arguments[0]).get());
+  }
   return function.invoke ? function.invoke(function.target, call)
                          : function.closure(call.arguments);
 }

@@ -19,6 +19,14 @@ py::object python_behind(Module& module);
 /// Keeps an AnyModule that C++ made, so that C++ can go on calling the module through it.
 void remember_typed(py::handle wrapper, const AnyModule& typed);
 
+/// Marks a module as running for as long as it lives. It needs the GIL at both ends.
+class Running {
+ public:
+  explicit Running(const Object* module);
+  Running(const Running&) = delete;
+  ~Running();
+};
+
 /// Passes the bytes of an archive to a Python function, piece by piece.
 void save_archive(torch::serialize::OutputArchive& archive, py::handle write);
 

@@ -1,7 +1,9 @@
 // Reads and writes the tensors and children of a module. What to write where is decided in Python.
 #include <ATen/TracerMode.h>
 
+#include <algorithm>
 #include <sstream>
+#include <thread>
 
 #include "internal.h"
 
@@ -85,6 +87,30 @@ bool tree_differs(const Object& object) {
     if (tree_differs(*child)) return true;
   }
   return false;
+}
+
+struct Runner {
+  const Running* mark;
+  const Object* module;
+  std::thread::id thread;
+};
+
+auto& runners = *new std::vector<Runner>;
+
+bool contains(const Object& root, const Object& wanted) {
+  auto within = [&](const ObjectPtr& child) { return contains(*child, wanted); };
+  return &root == &wanted || std::any_of(root.children.begin(), root.children.end(), within);
+}
+
+/// "this" or "another" for the thread that runs the module or an ancestor; else None.
+py::object running_thread(py::handle capsule) {
+  const char* found = nullptr;
+  for (const Runner& runner : runners) {
+    if (!contains(*runner.module, *from_capsule(capsule))) continue;
+    if (runner.thread != std::this_thread::get_id()) return cast_string("another");
+    found = "this";
+  }
+  return tbg::cast(found);
 }
 
 py::object changed(py::handle capsule) { return py::bool_(differs(*from_capsule(capsule))); }
@@ -209,10 +235,20 @@ py::object is_serializable(py::handle capsule) {
 
 }  // namespace
 
+Running::Running(const Object* module) {
+  runners.push_back({this, module, std::this_thread::get_id()});
+}
+
+Running::~Running() {
+  auto is_this = [this](const Runner& runner) { return runner.mark == this; };
+  runners.erase(std::find_if(runners.begin(), runners.end(), is_this));
+}
+
 void define_state(Registry& registry) {
   static PyMethodDef unchecked[] = {
       {"tree_changed", &tree_changed, METH_O}, {"is_tracing", &is_tracing, METH_NOARGS}, {}};
   PyModule_AddFunctions(registry.extension().ptr(), unchecked);
+  primitive(registry, "running_thread", &running_thread);
   primitive(registry, "changed", &changed);
   primitive(registry, "mark_seen", &mark_seen);
   primitive(registry, "watch_children", &watch_children);

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from . import compiling
-from .native import native, touch
+from .native import native, refuse_while_running, touch
 from .structs import read_field
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
@@ -61,6 +61,8 @@ def _write_field(module: Any, name: str, value: Any) -> bool:
     if name in module._cpp_constants:
         raise AttributeError(f"'{name}' of {type(module).__name__} is const in C++")
     link = module._cpp
+    if not isinstance(value, bool | int | float):
+        refuse_while_running(link.capsule, f"set '{name}'", by_this_thread=False)
     paths = module._cpp_attributes[name].split()
     if "." not in paths[0] and isinstance(value, torch.nn.Parameter | torch.nn.Module):
         # As in torch.nn, assigning one registers it.

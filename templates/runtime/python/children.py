@@ -7,7 +7,7 @@ from weakref import ref
 
 from torch.nn import Module
 
-from .native import native, touch
+from .native import native, refuse_while_running, touch
 from .tensors import Key
 
 Slots = dict[Key, tuple[str, Module | None, str]]  # the field, what it holds, and its kind
@@ -59,6 +59,7 @@ class Children:
         self.routes[name] = [key for key, slot in self.slots.items() if slot[0] == field]
 
     def replace(self, children: Mapping[str, Module | None]) -> None:
+        refuse_while_running(self.capsule, "change the children", by_this_thread=True)
         names = dict.fromkeys([*self.held, *children])
         changed = [name for name in names if self.held.get(name) is not children.get(name)]
         for name in changed:

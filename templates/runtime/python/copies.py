@@ -13,13 +13,16 @@ from .callables import CppCallable
 from .children import cpp_type
 from .native import native
 from .structs import FORMAT, blank_call, checked_format, refuse_opaque
+from .tensors import is_named
 from .walking import leaves, read_fields
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
 
 
 def state_of(module: Any) -> dict[str, Any]:
-    refuse_opaque(module)
+    # A pointer to a class that only a source file defines is copied as the child that it is.
+    opaque = [f for f in module._cpp_opaque if not any(is_named(f, n) for n in module._modules)]
+    refuse_opaque(module, opaque)
     link = module._cpp
     link.tensors.clear_shadowed()  # computed weights are part of a graph, and come back by hook
     link.settled_at = -1

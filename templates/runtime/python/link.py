@@ -145,9 +145,13 @@ class ComparingLink(Link):
 
 
 @contextmanager
-def lending(*arguments: object) -> Iterator[None]:
-    """Surrounds a call whose arguments may hold modules."""
+def lending(*arguments: Any) -> Iterator[None]:
+    """Surrounds a call whose arguments may hold modules, or be optimizers."""
     with ExitStack() as stack:
+        for argument in arguments:
+            if hasattr(type(argument), "_cpp_push"):
+                argument._cpp_push()
+                stack.callback(argument._cpp_changed)
         for link in filter(None, map(link_of, leaves(arguments))):
             stack.enter_context(link.lent(computes=False))
         yield

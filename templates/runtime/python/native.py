@@ -52,6 +52,14 @@ def touch() -> None:
     shared.epoch += 1
 
 
+def refuse_while_running(capsule: object, change: str, *, by_this_thread: bool) -> None:
+    """C++ would go on to use what the change has freed."""
+    thread = native.running_thread(capsule)
+    if thread == "another" or (thread and by_this_thread):
+        owner = native.type_name(capsule)
+        raise RuntimeError(f"cannot {change} of {owner} while {thread} thread is running it")
+
+
 def find_class(name: str) -> Any:
     """A generated class, by its dotted name within the package."""
     module, _, attribute = f"{PACKAGE}.{name}".rpartition(".")

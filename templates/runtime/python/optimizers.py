@@ -18,8 +18,6 @@ _LACKING = ("maximize", "differentiable", "decoupled_weight_decay")
 class Optimizer(Struct, torch.optim.Optimizer):
     """`param_groups` holds the options. They go to C++ before each call, and come back after."""
 
-    __eq__ = object.__eq__
-    __hash__ = object.__hash__
     __repr__ = torch.optim.Optimizer.__repr__
 
     def _cpp_groups(self, params: Iterable[Any]) -> list[object]:

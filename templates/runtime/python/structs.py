@@ -1,7 +1,7 @@
 """The base of options, plain structs and every other bound class that is no module."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -75,7 +75,7 @@ class Struct:
         return id(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        refuse_opaque(self)
+        refuse_opaque(self, self._cpp_opaque)
         origin = None if self._cpp_blank is not None else vars(self).get("_cpp_origin")
         if self._cpp_blank is None and origin is None:
             raise TypeError(f"cannot copy a {type(self).__name__} that C++ constructed")
@@ -175,11 +175,11 @@ def blank_call(cls: Any, fields: dict[str, Any]) -> tuple[Any, tuple[Any, ...], 
     return generated, tuple(fields[name] for name in generated._cpp_blank), {}
 
 
-def refuse_opaque(instance: Any) -> None:
-    if instance._cpp_opaque:
+def refuse_opaque(instance: Any, opaque: Sequence[str]) -> None:
+    if opaque:
         raise TypeError(
             f"cannot copy a {type(instance).__name__} whole: Python cannot read its "
-            f"{', '.join(map(repr, instance._cpp_opaque))}. If the constructor restores a field, "
+            f"{', '.join(map(repr, opaque))}. If the constructor restores a field, "
             "say so with `rebuilt: true` in an override."
         )
 

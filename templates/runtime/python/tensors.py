@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .native import native, touch
+from .native import native, refuse_while_running, touch
 
 Key = tuple[int, int]
 Slots = dict[Key, tuple[str, Tensor | None]]
@@ -36,6 +36,7 @@ class Tensors:
         self.from_cpp: dict[str, bool] = {}  # the names that C++ registered: is it a buffer?
         # Names that Python unregistered, as pruning does. C++ gets the attribute of that name.
         self.shadowed: set[str] = set()
+        self.retired: list[Tensor | None] = []
         self.pinned: set[str] = set()  # C++ also holds these where no slot reaches
 
     def store_parameter(self, name: str, tensor: Tensor | None) -> None:
@@ -45,7 +46,7 @@ class Tensors:
         self._store(name, tensor, is_buffer=True)
 
     def remove(self, name: str) -> None:
-        self._refuse_pinned(name)
+        self._release(name)
         native.unregister_tensor(self.capsule, name)
         native.mark_seen(self.capsule)
         self.held.pop(name, None)
@@ -113,6 +114,7 @@ class Tensors:
             value.__class__ = torch.nn.Parameter  # the same tensor, so nothing is copied
         if is_buffer and name in module._buffers:
             # This is what torch.export listens to.
+            self.held[name] = value  # C++ has let go of the old one already
             torch.nn.Module.__setattr__(module, name, value)  # type: ignore[arg-type]
         else:
             self._write(name, value, is_buffer)
@@ -154,7 +156,7 @@ class Tensors:
 
     def _store(self, name: str, tensor: Tensor | None, is_buffer: bool) -> None:
         if tensor is not (old := self.held.get(name)):
-            self._refuse_pinned(name)
+            self._release(name)
             if _shape(old) != _shape(tensor):
                 touch()  # C++ may trust the shape
         self._write(name, tensor, is_buffer)
@@ -167,7 +169,12 @@ class Tensors:
             native.write_tensor_slot(self.capsule, key, tensor)
         native.mark_seen(self.capsule)
 
-    def _refuse_pinned(self, name: str) -> None:
+    def _release(self, name: str) -> None:
+        """Checks that C++ can do without the tensor that a name has stood for."""
+        refuse_while_running(self.capsule, f"replace '{name}'", by_this_thread=False)
+        # A callback may swap it, as functional_call does, while the C++ around it has a pointer.
+        is_running = native.running_thread(self.capsule)
+        self.retired = [*self.retired, self.held.get(name)] if is_running else []
         if name in self.pinned:
             raise RuntimeError(
                 f"cannot replace '{name}' of {native.type_name(self.capsule)}: C++ also holds it "
