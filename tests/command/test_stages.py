@@ -53,6 +53,14 @@ def test_parsing_leaves_the_specs_of_other_classes_alone(folder, published_javad
     assert all(pages == "text" and any(part in name for part in documented) for name in changed)
 
 
+def test_a_header_leaves_the_specs_of_the_documented_classes_that_it_needs(folder):
+    shutil.copytree(SHIPPED_SPECS / "torch", folder / "specs/torchcpp/torch")
+    folder.write("net.h", "struct Net : torch::nn::Module { torch::nn::Linear layer{1, 1}; };")
+    before = folder.contents()
+    folder.run("parse", "--header", "net.h")
+    assert folder.contents().items() > before.items()
+
+
 def test_only_brings_what_the_named_classes_need(folder):
     folder.run("generate", "--only", "AvgPool1d,Conv?d")
     assert {"AvgPool1dOptions", "Conv2d", "Conv3dOptions"} <= classes(folder).keys()
@@ -100,12 +108,13 @@ def test_another_header_leaves_the_first_ones_specs_but_does_not_bind_them(proje
     project.write("other.h", "struct Other {};")
     project.run("parse", "--header", "other.h")
     project.run("generate")
+    project.run("check", "--header", "other.h")
     assert (project / "specs/own/Point.yaml").exists()
     assert report(project, "own")["Point"][0] == "skipped"
 
 
 def test_diff_of_two_sets_of_specs(project):
-    shutil.copytree(project / "specs/own", project / "old")
+    shutil.copytree(project / "specs", project / "old")
     project.write("own.h", "struct Point {\n  int x = 1, y;\n};\n")
     project.run("parse")
     changes = json.loads(project.run("diff", "old", "specs", "--format", "json"))["changes"]

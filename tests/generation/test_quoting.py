@@ -32,6 +32,7 @@ def test_a_cpp_string_holds_its_bytes(text):
 
 @seeded
 @given(TEXT, TEXT)
+@example('""', '"""')
 def test_folding_changes_no_meaning(doc, argument):
     long = f"call({'a, ' * 40}{argument!r}, (b,))"
     docstring = quoting.docstring(f"{doc}\n{long}\n{doc}")

@@ -37,12 +37,11 @@ class Compilation:
         self.log = folder / "build.log"
         self.extension = folder / extension_name()
 
-    def run(self, jobs: int | None, progress: Progress) -> bool:
-        """Returns whether there was anything to do."""
+    def run(self, jobs: int | None, progress: Progress) -> None:
         self._configure()
         pending = _STATUS.findall(self._ninja("-n").communicate()[0])
         if not pending and self.extension.exists():
-            return False
+            return
         progress(0, int(pending[-1][1]) if pending else 1)
         process = self._ninja(f"-j{jobs or default_jobs()}")
         assert process.stdout
@@ -55,7 +54,6 @@ class Compilation:
         self.log.write_text("".join(lines))
         if process.returncode:
             raise explain_failure(lines, self.log)
-        return True
 
     def objects(self) -> list[Path]:
         """Those of the current build, as a removed source leaves its object behind."""

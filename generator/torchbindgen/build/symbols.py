@@ -24,13 +24,9 @@ def loaded_libraries(extension: Path, torch: Torch) -> dict[str, Path]:
     return {match[1]: Path(match[2]).resolve() for match in matches}
 
 
-def defined_symbols(files: list[Path]) -> set[str]:
-    found: set[str] = set()
-    for file in files:
-        table = ["--dynamic"] if ".so" in file.suffixes else []
-        output = _run("nm", "--defined-only", "--format=posix", *table, file)
-        found |= {line.partition(" ")[0] for line in output.splitlines()}
-    return found
+def defined_symbols(objects: list[Path]) -> set[str]:
+    output = _run("nm", "--defined-only", "--format=posix", *objects)
+    return {line.partition(" ")[0] for line in output.splitlines()}
 
 
 def demangled(symbols: set[str]) -> dict[str, str]:

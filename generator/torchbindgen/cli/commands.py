@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from torchbindgen import __version__
-from torchbindgen.cli.configuration import setting_flags, settings_from
+from torchbindgen.cli.configuration import PARSED, setting_flags, settings_from
 from torchbindgen.cli.parity import parity
 from torchbindgen.cli.terminal import Terminal
 from torchbindgen.errors import UserError
@@ -44,6 +44,12 @@ def _run(flags: dict[str, Any]) -> Iterator[Run]:
     run = Run(_settings(flags), _terminal)
     with run.exclusive():
         yield run
+
+
+def _refuse_inputs(flags: dict[str, Any]) -> None:
+    given = click.get_current_context().find_root().params | {k: v for k, v in flags.items() if v}
+    if any(given[name] for name in PARSED):
+        raise click.UsageError("this stage works from the specs; give the inputs to `parse`")
 
 
 def _importable(run: Run) -> None:
@@ -84,6 +90,7 @@ def parse(**flags: Any) -> None:
 @setting_flags
 def generate(**flags: Any) -> None:
     """Write C++, Python and stubs from the specs."""
+    _refuse_inputs(flags)
     with _run(flags) as run:
         run.generate(parses=False)
         _terminal.summarise(run.settings, run.stamp, f"Generated {run.settings.source_folder}.")
@@ -93,6 +100,7 @@ def generate(**flags: Any) -> None:
 @setting_flags
 def build(**flags: Any) -> None:
     """Compile what was generated."""
+    _refuse_inputs(flags)
     with _run(flags) as run:
         run.build()
         _importable(run)

@@ -16,6 +16,7 @@ from torchbindgen.pipeline.settings import Settings
 FORMAT = 1
 _FILE = Path("pyproject.toml")
 _INPUTS = ("javadoc", "headers", "sources", "all_declared")
+PARSED = (*_INPUTS, "namespaces", "include_dirs", "defines", "link")  # what the specs record
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Settings)} | {
     "format": FORMAT
 }
@@ -80,6 +81,8 @@ def _configured() -> dict[str, Any]:
         table = tomllib.loads(text).get("tool", {}).get("torchbindgen", {})
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(str(error), _FILE) from None
+    if not isinstance(table, dict):
+        raise UserError("[tool.torchbindgen] must be one table", _FILE)
     values = {}
     for key, value in table.items():
         try:

@@ -75,6 +75,8 @@ def parse_document(text: str, file: File, verbatim_keys: Collection[str] = ()) -
         if error.context and error.context_mark:
             cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
         line = error.problem_mark.line + 1 if error.problem_mark else None
+        if line and "\t" in "".join(text.split("\n")[line - 1 : line]):
+            cause += "; indent with spaces, not tabs"
         raise UserError(cause, file, line) from None
     except yaml.reader.ReaderError as error:
         line = encoded.count(b"\n", 0, error.position) + 1

@@ -46,6 +46,8 @@ def load_manifest(text: str, file: File) -> Manifest:
 
 def load_overrides(text: str, file: File) -> Overrides:
     document = parse_document(text, file)
+    if document.data is None:  # all of it is commented out
+        return Overrides()
     loaded: Overrides = validate(Overrides, versioned_body(document), document)
 
     def placed(key: str, entries: tuple[_Placed, ...]) -> tuple[_Placed, ...]:

@@ -13,11 +13,9 @@ from torchbindgen.model.owned_folder import folder_changes
 from torchbindgen.model.store import load_manifest, load_specs
 from torchbindgen.pipeline import ledger, project_files
 from torchbindgen.pipeline.context import Context
-from torchbindgen.pipeline.generating import generate, stored_specs
-from torchbindgen.pipeline.parsing import parse
+from torchbindgen.pipeline.generating import generate, package_specs
 from torchbindgen.pipeline.running import package_files
 from torchbindgen.pipeline.settings import Settings
-from torchbindgen.pipeline.stamp import load_stamp
 
 _LINES_OF_A_DIFF = 60
 
@@ -26,12 +24,8 @@ def findings(settings: Settings) -> list[str]:
     settings = _with_recorded_inputs(settings)
     with _scratch_cache(settings.cache_folder) as cache:
         context = Context(settings, cache)
-        if settings.has_inputs:
-            parsed = parse(context)
-            specs, files, changes = parsed.specs, parsed.files, parsed.changes
-        else:
-            (specs, files), changes = stored_specs(context), {}
-        generated = generate(context, specs, files, load_stamp(settings).undefined_names)
+        parsed = package_specs(context, settings.has_inputs)
+        generated = generate(context, parsed, ledger.load(settings.source_folder).undefined)
     stale = folder_changes(settings.source_folder, generated.files)
     if not stale:  # the package has copies of the same files, which would show the same again
         stale = folder_changes(settings.package_folder, package_files(generated.files))
@@ -44,7 +38,7 @@ def findings(settings: Settings) -> list[str]:
             f"was bound, and is now skipped: {lost.member}: {lost.detail}"
             for lost in generated.lost
         ),
-        *_differences(changes),
+        *_differences(parsed.changes),
         *_differences(stale),
     ]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from torchbindgen.diff import Change, compare
 from torchbindgen.errors import UserError
 from torchbindgen.model.spec import Class, Function, Spec
-from torchbindgen.model.store import load_specs
+from torchbindgen.model.store import MANIFEST, load_specs
 from torchbindgen.pipeline.context import FRONTEND, Context, is_within
 from torchbindgen.pipeline.parsing import is_public, scope_of
 from torchbindgen.pipeline.project_files import ProjectFiles
@@ -53,8 +53,13 @@ def _read(name: str, settings: Settings) -> list[Spec] | None:
     if not _holds_specs(name):
         return read_javadoc([Path(name)], scope_of(settings))
     folder = SHIPPED_SPECS if name == SHIPPED else Path(name)
+    packages = [manifest.parent for manifest in folder.glob(f"*/{MANIFEST}")]
     if (folder / settings.package).is_dir():
         folder /= settings.package
+    elif packages[1:]:
+        raise UserError("holds the specs of several packages; name the folder of one", folder)
+    elif packages:
+        folder = packages[0]
     specs = [spec for spec in load_specs(folder) if not spec.vanished]
     if not specs:
         raise UserError("holds no specs", folder)

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from torchbindgen.build.toolchain import find_torch, parser_flags
+from torchbindgen.errors import UserError
 from torchbindgen.model.override import Overrides
 from torchbindgen.model.spec import Class, Spec
 from torchbindgen.model.spelling import respell
@@ -49,6 +50,10 @@ class Context:
             if isinstance(spec, Class) and spec.cpp.args and not is_libtorch(spec.cpp)
             if not spec.base_only and not spec.vanished
         ]
+        for name in self.overrides.instantiate:
+            if not name.isidentifier():
+                cause = f"under `instantiate`, {name!r} is not a name that Python allows"
+                raise UserError(cause, self.settings.spec_folder / "overrides")
         wanted = [(name, respell(cpp)) for name, cpp in self.overrides.instantiate.items()]
         request = HeaderRequest(
             flags=(*parser_flags(self.torch), *files.flags),

@@ -1,6 +1,6 @@
 """The generate stage: specs, fitted to the installed headers, to the text of every file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from torchbindgen.model.spelling import respell
 from torchbindgen.model.store import load_manifest, load_specs
 from torchbindgen.pipeline import ledger, project_files
 from torchbindgen.pipeline.context import Context
+from torchbindgen.pipeline.parsing import Parsed, parse
 from torchbindgen.pipeline.project_files import ProjectFiles, relative
 from torchbindgen.pipeline.settings import SHIPPED_SPECS
 from torchbindgen.plan import PlanRequest, plan_package
@@ -28,24 +29,29 @@ class Generated:
     plan: Plan
     files: dict[str, bytes]
     lost: tuple[Outcome, ...]  # bound by an earlier run, and now skipped
+    gained: tuple[str, ...]
     read: tuple[Path, ...]  # the user's files that it depends on
     unmatched: tuple[str, ...]
 
 
-def stored_specs(context: Context) -> tuple[list[Spec], ProjectFiles]:
-    """Those of the package's folder or, if it has none, the shipped ones."""
+def package_specs(context: Context, parses: bool) -> Parsed:
+    """From the inputs; else from the package's folder; else the shipped ones."""
+    if parses:
+        return parse(context)
     folder = context.settings.spec_folder
     specs = load_specs(folder)
     if not specs and context.settings.specs and not (folder / "overrides").is_dir():
         raise UserError("holds no specs" if folder.is_dir() else "no such folder", folder)
     manifest = load_manifest(folder)
     files = project_files.from_manifest(manifest, folder) if manifest else ProjectFiles()
-    return specs or load_specs(SHIPPED_SPECS), files
+    return Parsed(specs or load_specs(SHIPPED_SPECS), files, changes={}, is_shipped=not specs)
 
 
 def generate(
-    context: Context, specs: list[Spec], files: ProjectFiles, undefined: frozenset[str]
+    context: Context, parsed: Parsed, undefined: dict[str, str], unlinked: Collection[str] = ()
 ) -> Generated:
+    """`undefined` has the symbols that a link lacked, and `unlinked` the members it never saw."""
+    specs, files = parsed.specs, parsed.files
     settings, torch = context.settings, context.torch
     overrides = context.overrides
     declared = context.declarations(files, specs)
@@ -57,17 +63,19 @@ def generate(
         overrides=overrides,
         twins=read_twins(torch_identity(torch.frontend), context.cache),
         only=settings.only,
-        undefined=undefined,
+        undefined=frozenset({*undefined, *undefined.values()}),
     )
     plan = plan_package(_with_needs(request, context))
     project = _project(files, declared, settings.source_folder)
     texts = render(plan, project, torch.version)
-    lost = ledger.lost_members(settings.source_folder, plan)
-    texts[ledger.FILE] = ledger.text(plan, lost, overrides)
+    earlier = ledger.load(settings.source_folder)
+    lost = earlier.lost_in(plan, unlinked)
+    texts[ledger.FILE] = ledger.text(plan, lost, overrides, undefined)
     return Generated(
         plan=plan,
         files={name: text.encode() for name, text in texts.items()},
         lost=lost,
+        gained=earlier.gained_in(plan),
         read=(*declared.files, *files.library_files),
         unmatched=tuple(
             f"{place}: {cause}"

@@ -25,6 +25,7 @@ class Parsed:
     specs: list[Spec]  # all that the folder holds after the changes
     files: ProjectFiles
     changes: dict[Path, str | None]
+    is_shipped: bool = False
 
 
 def scope_of(settings: Settings) -> Callable[[CppType], bool]:
@@ -56,15 +57,16 @@ def parse(context: Context) -> Parsed:
     specs = reconcile(documented, declared.specs, context.torch.version, is_input)
     if all(spec.vanished for spec in specs):
         raise _nothing_declared(settings)
-    if not files.headers:
-        # What the inputs merely need is written once, and may since have had a page of its own.
-        specs = [
-            spec
-            for spec in specs
-            if spec.page
-            or not (spec.cpp in stored and (stored[spec.cpp].page or not is_input(spec)))
-        ]
-    is_obsolete = _obsolete(folder, list(stored.values()), declared.files)
+
+    def is_rewritten(spec: Spec) -> bool:
+        """What the inputs merely need keeps the spec that it has from inputs of its own."""
+        is_own = is_input(spec) and not is_libtorch(spec.cpp)
+        if spec.page or is_own or spec.cpp not in stored:
+            return True
+        return not stored[spec.cpp].page and bool(files.headers or is_input(spec))
+
+    specs = list(filter(is_rewritten, specs))
+    is_obsolete = _obsolete(folder, list(stored.values()), files, declared.files)
     manifest = files.manifest(folder) if files.headers else None
     changes = spec_changes(folder, specs, manifest, is_obsolete)
     kept = {cpp: spec for cpp, spec in stored.items() if not is_obsolete(spec)}
@@ -73,21 +75,25 @@ def parse(context: Context) -> Parsed:
     return Parsed(list((kept | {spec.cpp: spec for spec in specs}).values()), files, changes)
 
 
-def _obsolete(folder: Path, stored: list[Spec], read: tuple[Path, ...]) -> Callable[[Spec], bool]:
+def _obsolete(
+    folder: Path, stored: list[Spec], files: ProjectFiles, read: tuple[Path, ...]
+) -> Callable[[Spec], bool]:
     """Tells which stored specs go if this run, which has read these headers, lacks them."""
     manifest = load_manifest(folder)
     if manifest is None or not read:
         return lambda spec: False
-    earlier = [(folder / header).resolve() for header in manifest.headers]
-    outside = [path for path in earlier if path.exists() and path not in read]
-    libtorch_is_input = any(spec.page and is_libtorch(spec.cpp) for spec in stored)
+    headers = [*files.headers, *(folder / header for header in manifest.headers)]
+    roots = {*files.include_dirs, *(header.parent for header in headers)}
 
-    def is_obsolete(spec: Spec) -> bool:
-        if is_libtorch(spec.cpp):
-            return not libtorch_is_input and not outside
-        return not any(path.as_posix().endswith(f"/{spec.header}") for path in outside)
+    def is_outside(spec: Spec) -> bool:
+        """Whether its header is still there, and was no input of this run."""
+        found = [(root / (spec.header or "")).resolve() for root in roots]
+        return any(path.is_file() for path in found) and not set(found) & set(read)
 
-    return is_obsolete
+    keeps_libtorch = any(
+        spec.page if is_libtorch(spec.cpp) else is_outside(spec) for spec in stored
+    )
+    return lambda spec: not (keeps_libtorch if is_libtorch(spec.cpp) else is_outside(spec))
 
 
 def _nothing_declared(settings: Settings) -> UserError:

@@ -18,7 +18,7 @@ from torchbindgen.errors import UserError
 from torchbindgen.model.owned_folder import owned_files, update_folder
 from torchbindgen.model.staging import write_changes
 from torchbindgen.pipeline.settings import Settings
-from torchbindgen.pipeline.stamp import Stamp, load_stamp
+from torchbindgen.pipeline.stamp import Stamp, load_stamp, state_of_libraries
 
 
 def package_files(generated: dict[str, bytes]) -> dict[str, bytes]:
@@ -76,20 +76,19 @@ class Run:
 
     def generate(self, parses: bool) -> None:
         from torchbindgen.pipeline.context import Context
-        from torchbindgen.pipeline.generating import generate, stored_specs
-        from torchbindgen.pipeline.parsing import parse
+        from torchbindgen.pipeline.generating import generate, package_specs
 
         started, settings, context = time.time_ns(), self.settings, Context(self.settings)
         self.reporter.say("Reading the inputs." if parses else "Reading the specs.")
-        if parses:
-            parsed = parse(context)
-            specs, files, changes = parsed.specs, parsed.files, parsed.changes
-        else:
-            (specs, files), changes = stored_specs(context), {}
-        generated = generate(context, specs, files, self.stamp.undefined_names)
-        write_changes(changes)
+        parsed = package_specs(context, parses)
+        if parsed.is_shipped:
+            self.reporter.say(f"{settings.spec_folder} has none, so these are libtorch's own.")
+        linked = state_of_libraries(parsed.files.link)
+        undefined = self.stamp.undefined if linked == self.stamp.linked else {}
+        generated = generate(context, parsed, undefined, self.stamp.unlinked)
+        write_changes(parsed.changes)
         update_folder(settings.source_folder, generated.files)
-        if extension_name() not in owned_files(settings.package_folder):
+        if not any(name.endswith(".so") for name in owned_files(settings.package_folder)):
             self._publish({})  # there is no working package to keep, and the stubs are of use
         outcomes = generated.plan.outcomes
         self.stamp = Stamp(
@@ -101,8 +100,10 @@ class Run:
                 if outcome.status == "skipped" and not outcome.member.startswith("torch::")
             ],
             unmatched=list(generated.unmatched),
-            libraries=[*map(str, files.library_files)],
-            undefined=self.stamp.undefined,
+            libraries=[*map(str, parsed.files.library_files)],
+            undefined=undefined,
+            linked=linked,
+            unlinked=sorted({*self.stamp.unlinked, *generated.gained}),
         ).sealed(settings, parses, started)
         self.stamp.save(settings)
 
@@ -117,6 +118,8 @@ class Run:
             published = self.settings.package_folder / extension_name()
             if (published.exists() and published.read_bytes() == extension) or self._is_whole():
                 self._publish({extension_name(): extension})
+                if self.stamp.unlinked:
+                    replace(self.stamp, unlinked=[]).save(self.settings)
                 return
             self.generate(parses=self.stamp.is_current(self.settings, parsed=True))
 
@@ -138,8 +141,7 @@ class Run:
         missing = symbols.demangled(symbols.missing_symbols(self.compilation.extension, self.torch))
         known = self.stamp.undefined
         if known:
-            files = [*self.compilation.objects(), *map(Path, self.stamp.libraries)]
-            defined = symbols.defined_symbols(files)
+            defined = symbols.defined_symbols(self.compilation.objects())
             known = {symbol: name for symbol, name in known.items() if symbol not in defined}
         if known | missing != self.stamp.undefined:
             self.stamp = replace(self.stamp, undefined=known | missing)

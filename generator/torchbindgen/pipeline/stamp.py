@@ -25,10 +25,8 @@ class Stamp:
     unmatched: list[str] = field(default_factory=list)
     libraries: list[str] = field(default_factory=list)
     undefined: dict[str, str] = field(default_factory=dict)  # mangled name to plain one
-
-    @property
-    def undefined_names(self) -> frozenset[str]:
-        return frozenset({*self.undefined, *self.undefined.values()})
+    linked: str = ""  # the state of the libraries with which those were undefined
+    unlinked: list[str] = field(default_factory=list)  # members that no build has yet confirmed
 
     def is_current(self, settings: Settings, parsed: bool) -> bool:
         return self.digest == _digest(settings, self.watched, parsed)
@@ -41,6 +39,11 @@ class Stamp:
 
     def save(self, settings: Settings) -> None:
         write_changes({settings.build_folder / "stamp.json": json.dumps(asdict(self))})
+
+
+def state_of_libraries(link: Iterable[Path | str]) -> str:
+    names = list(map(str, link))
+    return repr((names, list(_files(names)), os.environ.get("LDFLAGS")))
 
 
 def load_stamp(settings: Settings) -> Stamp:

@@ -1,5 +1,6 @@
 """The Python overloads through which one C++ overload is called."""
 
+import ast
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -122,10 +123,10 @@ def _overload(
     body = [*prelude, *(decided.before or "").splitlines()]
     body += refusals(decided.refuse)
     for guard in decided.warn:
-        body += [f"if {_line(guard.when)}:", f"    _rt.warn_parity({guard.message!r})"]
+        body += [f"if {one_line(guard.when)}:", f"    _rt.warn_parity({guard.message!r})"]
     for redirect in decided.redirects:
         sibling = ("" if site.role == "function" else "self.") + redirect.target(site.name)
-        body += [f"if {_line(redirect.when)}:", f"    return {sibling}({', '.join(values)})"]
+        body += [f"if {one_line(redirect.when)}:", f"    return {sibling}({', '.join(values)})"]
     statement = _statement(site, callee, values, settings)
     lent = [v for v, slot in zip(values, callee.slots, strict=True) if slot.is_lent]
     after = [*(finish or []), *(decided.after or "").splitlines()]
@@ -160,10 +161,10 @@ def _statement(site: Site, callee: Callee, values: list[str], settings: str) -> 
 def refusals(guards: tuple[Guard, ...]) -> list[str]:
     lines = []
     for guard in guards:
-        lines += [f"if {_line(guard.when)}:", f"    raise ValueError({guard.message!r})"]
+        lines += [f"if {one_line(guard.when)}:", f"    raise ValueError({guard.message!r})"]
     return lines
 
 
-def _line(expression: str) -> str:
-    """YAML may have broken a condition over lines."""
-    return " ".join(expression.splitlines())
+def one_line(expression: str) -> str:
+    """Without the line breaks and comments that it may have in YAML."""
+    return ast.unparse(ast.parse(expression.strip(), mode="eval"))

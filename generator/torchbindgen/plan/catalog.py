@@ -9,7 +9,7 @@ from torchbindgen.model.spec import Class, Function, Spec
 from torchbindgen.model.store import spec_path
 from torchbindgen.plan import known_types, names
 from torchbindgen.plan.decisions import Decider, Decisions
-from torchbindgen.plan.output import Outcome
+from torchbindgen.plan.output import NEVER_DEFINED, Outcome
 from torchbindgen.plan.request import PlanRequest
 
 # What every package has at its root.
@@ -33,7 +33,7 @@ class Entry:
 
     @property
     def identifier(self) -> str:
-        return self.python.replace(".", "_")
+        return self.python.replace(".", "__")
 
     @property
     def spec_file(self) -> str:
@@ -55,6 +55,7 @@ class Catalog:
         self._short_names = Counter(
             self._short_name(spec) for spec in public if not names.is_libtorch(spec.cpp)
         )
+        self._taken |= {self._module(spec) for spec in public}
         for spec in public:
             self._add(spec)
 
@@ -93,6 +94,8 @@ class Catalog:
             if name not in self._taken:
                 self._taken.add(name)
                 yield name
+            elif name in entry.decisions.whole.aliases:
+                entry.decisions.complain(f"the alias '{name}' is taken")
 
     def _add(self, spec: Spec) -> None:
         if known_types.is_converted(spec.cpp):
@@ -108,6 +111,11 @@ class Catalog:
         while names.dotted(module, names.legal(name)) in self._taken:
             name = f"{names.legal(name)}_"
         twin = decisions.whole.twin or (f"torch.{default}" if names.is_libtorch(spec.cpp) else None)
+        signatures = self.request.twins.signatures
+        if decisions.whole.twin and not {twin, f"{twin}.__init__"} & signatures.keys():
+            decisions.complain(f"torch has no signature for '{twin}'")
+        for needed in set(decisions.whole.needs) - self.classes.keys():
+            decisions.complain(f"there is no class {needed}")
         entry = Entry(spec, module, names.legal(name), twin, decisions)
         self._taken.add(entry.python)
         self.entries.append(entry)
@@ -116,7 +124,12 @@ class Catalog:
 
     def _obstacle(self, spec: Spec) -> str | None:
         if spec.vanished:
-            return f"the headers (torch {spec.torch}) do not declare it"
+            whose = (
+                f"the headers of torch {spec.torch}"
+                if names.is_libtorch(spec.cpp)
+                else "the given headers"
+            )
+            return f"{whose} do not declare it"
         if isinstance(spec, Function) and not spec.name.isidentifier():
             return "an operator"
         if not isinstance(spec, Class):
@@ -124,7 +137,7 @@ class Catalog:
         if spec.unsupported == "template":
             return "a template; name an instantiation with `using`, or under `instantiate`"
         if {f"vtable for {spec.cpp}", f"typeinfo for {spec.cpp}"} & self.request.undefined:
-            return "its virtual methods are never defined; add their file with --source or --link"
+            return f"a virtual method is {NEVER_DEFINED}; add its file with --source or --link"
         return spec.unsupported
 
     def _short_name(self, spec: Spec) -> str:

@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 
+from torchbindgen.errors import UserError
 from torchbindgen.model.spec import Class
 from torchbindgen.plan import names
 from torchbindgen.plan.catalog import Entry
 from torchbindgen.plan.constructors import ConstructorPlanner, Constructors, with_options_spread
 from torchbindgen.plan.conversions import Conversions
-from torchbindgen.plan.fields import plan_fields
+from torchbindgen.plan.fields import PublicField, plan_fields
 from torchbindgen.plan.methods import MethodPlanner
 from torchbindgen.plan.options import BoundOption, options_of
 from torchbindgen.plan.output import (
+    Attribute,
     Binding,
     Overload,
     Planned,
@@ -31,15 +33,13 @@ class ClassPlanner:
         self.decided = entry.decisions.whole
         self.is_module = self.catalog.is_module(self.spec.cpp)
         self.base = self.catalog.python_base(self.spec)
-        self.reserved = (
-            self.catalog.request.twins.module_attributes if self.is_module else frozenset()
-        )
+        inherited = self.catalog.request.twins.module_attributes if self.is_module else ()
+        self.reserved = names.IN_CLASS_BODIES.union(inherited)
         self.collected = Collected(needs={*self.decided.needs})
         self.planner = RoutinePlanner(conversions, entry, self.collected)
         self.fields = plan_fields(conversions, entry, self.reserved, self.collected)
         self.settings: dict[str, str] = {}
-        self.attributes: dict[str, str] = {}
-        self.constants: dict[str, str] = {}
+        self.attributes = {public.name: _attribute(public) for public in self.fields.public}
         self.stub_functions: list[PythonFunction] = []
 
     def plan(self, constructor_stubs: dict[str, tuple[Stub, ...]]) -> Planned:
@@ -51,6 +51,7 @@ class ClassPlanner:
         protocol = f"the protocol of torch.nn.{self.decided.protocol}" if is_container else None
         methods = MethodPlanner(self.planner, self.fields, self.reserved).plan(protocol)
         functions = [*filter(None, [initialiser]), *methods.functions]
+        self._refuse_collisions(functions)
         if self.is_module:
             self._describe_module(constructors, functions)
         else:
@@ -76,6 +77,14 @@ class ClassPlanner:
         outcomes, needs = tuple(self.collected.outcomes), frozenset(self.collected.needs)
         return Planned(binding=binding, python=python, outcomes=outcomes, needs=needs)
 
+    def _refuse_collisions(self, functions: list[PythonFunction]) -> None:
+        members = [function.name for function in functions]
+        members += [public.name for public in self.fields.public]
+        members += [option.name for option in self.fields.options if option.option.storage]
+        for place, name in self.entry.decisions.renames():
+            if members.count(name) + (name in members and name in self.reserved) > 1:
+                raise UserError(f"{place}: {self.entry.name} has another member named {name!r}")
+
     def _constructors(self) -> Constructors:
         constructors = ConstructorPlanner(self.planner, self.fields).plan()
         if constructors.function is None and self.base:
@@ -84,7 +93,7 @@ class ClassPlanner:
         twins = [each.twin for each in constructors.bound if each.twin]
         for parameter in (parameter for twin in twins for parameter in twin.kept):
             self.settings[parameter.name] = str(parameter.default)
-            self.attributes[parameter.name] = parameter.annotation
+            self.attributes[parameter.name] = Attribute(parameter.name, parameter.annotation)
         return constructors
 
     def _container(self) -> Constructors:
@@ -99,11 +108,7 @@ class ClassPlanner:
         return Constructors(blank=())
 
     def _describe_module(self, constructors: Constructors, functions: list[PythonFunction]) -> None:
-        paths: dict[str, list[str]] = {}
-        for public in self.fields.public:
-            paths[public.name] = [public.field.name]
-            shown = self.constants if public.field.type.const else self.attributes
-            shown[public.name] = str(public.conversion.gives)
+        paths = {public.name: [public.field.name] for public in self.fields.public}
         taken = {*paths, *(function.name for function in functions)}
         twins = [each.twin for each in constructors.bound if each.twin]
         synonyms = {ours: theirs for t in twins for theirs, ours in t.renamed_options.items()}
@@ -113,13 +118,13 @@ class ClassPlanner:
                 for name in {option.name, synonyms.get(option.name, option.name)} - taken:
                     if name not in self.reserved and not name.startswith("_"):
                         paths.setdefault(name, []).append(f"{public.field.name}.{option.name}")
-                        self.attributes.setdefault(name, option.gives)
+                        self.attributes.setdefault(name, Attribute(name, option.gives))
         for option in self.fields.options:
             if option.option.storage:
                 self._add_module_option(option)
         self.settings["_cpp_name"] = repr(self.entry.python)
         self._set("_cpp_attributes", {name: " ".join(paths[name]) for name in sorted(paths)})
-        self._set("_cpp_constants", tuple(self.constants))
+        self._set("_cpp_constants", tuple(p.name for p in self.fields.public if p.field.type.const))
         self._set("_cpp_state_order", self.decided.state_order)
         self._set("_cpp_equal_is_shortcut", self.decided.equal_is_shortcut)
         forward = [function for function in functions if function.name == "forward"]
@@ -136,11 +141,9 @@ class ClassPlanner:
                 self.settings[option.name] = f"_rt.option({option.option.name!r})"
                 self.stub_functions.append(self._accessor(option))
         for public in self.fields.public:
-            const = public.field.type.const
-            self.settings[public.name] = f"_rt.field({public.field.name!r}{', const=True' * const})"
-            (self.constants if const else self.attributes)[public.name] = str(
-                public.conversion.gives
-            )
+            arguments = [repr(public.field.name), *["const=True"] * public.field.type.const]
+            arguments += [f"doc={public.doc!r}"] * bool(public.doc)
+            self.settings[public.name] = f"_rt.field({', '.join(arguments)})"
         values = [option.name for option in self.fields.options]
         self.settings["_cpp_values"] = repr(
             (*values, *(public.name for public in self.fields.public))
@@ -163,22 +166,22 @@ class ClassPlanner:
     def _python_class(
         self, constructors: Constructors, functions: list[PythonFunction], nested: list[Entry]
     ) -> PythonClass:
-        runtime = self.decided.protocol or self._runtime_base(constructors)
-        if any(function.name == "__init__" and function.overloads[1:] for function in functions):
-            self.settings["__signature__"] = "_rt.TwinSignature()"
+        base, runtime = (
+            self.base,
+            f"_rt.{self.decided.protocol or self._runtime_base(constructors)}",
+        )
+        elsewhere = base.module if base and base.module != self.entry.module else ""
         heirs = [e for e in nested if isinstance(e.spec, Class) and self.spec.cpp in e.spec.bases]
         return PythonClass(
             name=self.entry.name,
-            base=self.catalog.reference(self.base, self.entry.module)
-            if self.base
-            else f"_rt.{runtime}",
-            stub_base=self.catalog.full_name(self.base) if self.base else f"_rt.{runtime}",
+            base=self.catalog.reference(base, self.entry.module) if base else runtime,
+            base_module=f"{self.catalog.request.package}.{elsewhere}" if elsewhere else "",
+            stub_base=self.catalog.full_name(base) if base else runtime,
             spec=self.entry.spec_file,
             doc=self.decided.doc or self.spec.doc,
             settings=tuple(self.settings.items()),
             functions=tuple(functions),
-            stub_attributes=tuple(sorted(self.attributes.items())),
-            stub_constants=tuple(self.constants.items()),
+            stub_attributes=tuple(self.attributes[name] for name in sorted(self.attributes)),
             stub_functions=tuple(self.stub_functions),
             nested=tuple(
                 (names.legal(names.preferred_name(entry.spec), self.reserved), entry.name)
@@ -195,3 +198,9 @@ class ClassPlanner:
         has_tensors = any(public.conversion.tensors for public in fields.public)
         is_record = all_public and has_tensors and constructors.blank is not None
         return "Record" if is_record and not fields.options else "Struct"
+
+
+def _attribute(public: PublicField) -> Attribute:
+    gives = str(public.conversion.gives)
+    annotation = f"typing.Final[{gives}]" if public.field.type.const else gives
+    return Attribute(public.name, annotation, public.doc)

@@ -18,9 +18,10 @@ _M = TypeVar("_M", bound=Member)
 class Decisions:
     """The overrides of one class or function. Asking for a member marks it as matched."""
 
-    def __init__(self, matching: list[Override], used: set[tuple[str, ...]]) -> None:
+    def __init__(self, matching: list[Override], decider: "Decider") -> None:
         self._matching = matching
-        self._used = used
+        self._used = decider.used
+        self._complaints = decider.complaints
         self.whole = _merged(Override(match=()), matching)
 
     def member(self, *names: str) -> Member:
@@ -34,6 +35,14 @@ class Decisions:
                 self._used.add((override.place, name))
         return _merged(Member(), found)
 
+    def renames(self) -> list[tuple[str, str]]:
+        """The place and the new name, for each member that has one."""
+        return [(o.place, m.rename) for o in self._matching for m in o.members.values() if m.rename]
+
+    def complain(self, cause: str) -> None:
+        """Reports something that the last of these overrides names, and that does not exist."""
+        self._complaints[self._matching[-1].place, cause] = None
+
     def note_arguments(self, member: str, names: Iterable[str]) -> None:
         member = "" if member == CONSTRUCTOR else member
         self._used.update((o.place, member, name) for o in self._matching for name in names)
@@ -42,7 +51,8 @@ class Decisions:
 class Decider:
     def __init__(self, overrides: Iterable[Override]) -> None:
         self._overrides = list(overrides)
-        self._used: set[tuple[str, ...]] = set()
+        self.used: set[tuple[str, ...]] = set()
+        self.complaints: dict[tuple[str, str], None] = {}
         for override in self._overrides:
             _check(override)
 
@@ -50,24 +60,25 @@ class Decider:
         matching = []
         for override in self._overrides:
             hits = [p for p in override.match if any(fnmatchcase(name, p) for name in names)]
-            self._used.update((override.place, "", "", pattern) for pattern in hits)
+            self.used.update((override.place, "", "", pattern) for pattern in hits)
             if hits:
                 matching.append(override)
-        return Decisions(matching, self._used)
+        return Decisions(matching, self)
 
     def unmatched(self) -> Iterator[tuple[str, str]]:
+        yield from self.complaints
         for override in self._overrides:
             place = override.place
-            idle = [p for p in override.match if (place, "", "", p) not in self._used]
+            idle = [p for p in override.match if (place, "", "", p) not in self.used]
             yield from ((place, f"'{pattern}' matches no class or function") for pattern in idle)
             if len(idle) == len(override.match):
                 continue
             for name, member in {"": override, **override.members}.items():
-                if name and (place, name) not in self._used:
+                if name and (place, name) not in self.used:
                     yield place, f"there is no member '{name}'"
                     continue
                 for argument in (*member.defaults, *member.arguments):
-                    if (place, "" if name == CONSTRUCTOR else name, argument) not in self._used:
+                    if (place, "" if name == CONSTRUCTOR else name, argument) not in self.used:
                         yield place, f"there is no argument '{argument}'"
 
 

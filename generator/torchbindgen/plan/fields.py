@@ -16,6 +16,7 @@ class PublicField:
     field: Field
     name: str
     conversion: Conversion
+    doc: str
 
 
 @dataclass
@@ -92,7 +93,7 @@ class _FieldPlanner:
             self._report(owner, member.name, "skipped", decided.skip or "a derived class hides it")
             return
         name = decided.rename or names.legal(member.name, self.reserved)
-        self.fields.public.append(PublicField(member, name, conversion))
+        self.fields.public.append(PublicField(member, name, conversion, decided.doc or member.doc))
         self._report(owner, member.name, "bound", f"{self.entry.python}.{name}")
 
     def _add_row(

@@ -7,7 +7,7 @@ from torchbindgen.model.cpp_type import REFERENCE, CppType
 from torchbindgen.model.override import Member
 from torchbindgen.model.spec import Class, Parameter, Routine
 from torchbindgen.plan import known_types, names
-from torchbindgen.plan.calls import Role, Site, refusals
+from torchbindgen.plan.calls import Role, Site, one_line, refusals
 from torchbindgen.plan.fields import Fields
 from torchbindgen.plan.natives import Target
 from torchbindgen.plan.output import Outcome, Overload, PythonFunction, Status, Stub
@@ -64,6 +64,11 @@ class MethodPlanner:
         return self.methods
 
     def _add(self, name: str, routines: list[Routine], decided: Member) -> None:
+        known = {
+            routine.name for owner in self.catalog.chain(self.spec) for routine in owner.methods
+        }
+        for sibling in {*decided.also, *(r.target(name) for r in decided.redirects)} - known:
+            self.entry.decisions.complain(f"there is no member '{sibling}'")
         python = decided.rename or self._python_name(name)
         if python is None:
             self._report(routines, "skipped", "an operator; give it a `rename` in an override")
@@ -145,7 +150,7 @@ class MethodPlanner:
         for when in (*guards, *(redirect.when for redirect in decided.redirects)):
             used = {n.id for n in ast.walk(ast.parse(when)) if isinstance(n, ast.Name)}
             if not used & others:  # those have their defaults in such a call
-                conditions.append("True" if passed in used else f"({when.strip()})")
+                conditions.append("True" if passed in used else f"({one_line(when)})")
         if conditions:
             answer = "True" if "True" in conditions else " or ".join(conditions)
             self._add_plain("_cpp_needs_python", ("self",), f"return {answer}")
@@ -153,7 +158,8 @@ class MethodPlanner:
     def _refuse_inherited(self, name: str, python: str, reason: str) -> None:
         """C++ would not call the base's method, so Python must not fall back on it."""
         hides = any(routine.name == name for base in self.inherited for routine in base.methods)
-        if hides or name == "forward":
+        is_replaced = any(python == rename for _, rename in self.entry.decisions.renames())
+        if (hides or name == "forward") and not is_replaced:
             message = f"{self.entry.name}.{python} is not bound: {reason}"
             parameters = ("self", "*args", "**kwargs")
             self._add_plain(python, parameters, f"raise NotImplementedError({message!r})")

@@ -9,6 +9,8 @@ from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Class, Spec
 
 LIBTORCH = "torch::"
+# What the generated code of a class uses itself.
+IN_CLASS_BODIES = frozenset({"self", "torch", "staticmethod", "_native", "_package", "_rt"})
 _HIDDEN_NAMESPACES = ("detail",)
 
 

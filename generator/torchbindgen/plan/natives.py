@@ -9,7 +9,7 @@ from torchbindgen.plan import known_types as known
 from torchbindgen.plan import names
 from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable
 from torchbindgen.plan.defaults import python_default
-from torchbindgen.plan.output import Native
+from torchbindgen.plan.output import NEVER_DEFINED, Native
 
 OMITTED = "..."  # what Python passes for a default that only C++ can evaluate
 
@@ -58,7 +58,7 @@ def callee(conversions: Conversions, routine: Routine, target: Target, name: str
         raise Unbindable(f"C++ marks it as: {routine.unsupported}; wrap it in a plain function")
     if routine.symbol in conversions.catalog.request.undefined:
         raise Unbindable(
-            "declared but never defined; add its file with --source or --link, "
+            f"declared but {NEVER_DEFINED}; add its file with --source or --link, "
             "or define it under `cpp` in an override"
         )
     slots = _slots(conversions, routine.parameters)
@@ -132,11 +132,11 @@ def _slot(conversions: Conversions, parameter: Parameter, name: str, has_tensor:
     declaration, argument = f"{replace(bare, const=True)}& {name}", name
     if cpp.is_mutable_reference:
         declaration = f"{cpp} {name}"
-    elif cpp.name == RVALUE_REFERENCE:
-        declaration, argument = f"{bare} {name}", f"std::move({name})"
     elif parameter.default and not default and conversion.copyable:
         default, declaration = OMITTED, f"tbg::Omissible<{bare}> {name}"
         argument = f"{name} ? *{name} : tbg::by_default<{bare}>({parameter.default})"
+    elif cpp.name == RVALUE_REFERENCE:
+        declaration, argument = f"{bare} {name}", f"std::move({name})"
     # Few functions expect their first tensor undefined, and some would crash on it.
     may_be_undefined = bare == known.TENSOR and (has_tensor or default is not None)
     takes_none = default == "None" or may_be_undefined or str(conversion.accepts).endswith("None")

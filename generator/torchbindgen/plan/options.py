@@ -39,7 +39,9 @@ def bind_option(
     conversion = conversions.stored(option.type)
     if not (conversion.accepts and conversion.gives):
         raise Unbindable(f"{option.type} is mapped in one direction only")
-    return BoundOption(option, owner, decided.rename or names.legal(option.name), conversion)
+    return BoundOption(
+        option, owner, decided.rename or names.legal(option.name, names.IN_CLASS_BODIES), conversion
+    )
 
 
 def options_of(conversions: Conversions, cpp: CppType) -> dict[str, BoundOption]:

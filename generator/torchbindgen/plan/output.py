@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 from torchbindgen.model.cpp_type import CppType
 
 Status: TypeAlias = Literal["bound", "provided", "skipped"]
+NEVER_DEFINED = "never defined"  # in the reason for all that a link has shown to be missing
 
 
 @dataclass(frozen=True)
@@ -85,17 +86,24 @@ class PythonFunction:
         return tuple(dict.fromkeys(stub for overload in self.overloads for stub in overload.stubs))
 
 
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    annotation: str
+    doc: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class PythonClass:
     name: str
     base: str  # as the generated code names it
+    base_module: str  # to import just before the class, as it may need earlier ones in turn
     stub_base: str
     spec: str
     doc: str = ""
     settings: tuple[tuple[str, str], ...] = ()  # class attributes, with their source text
     functions: tuple[PythonFunction, ...] = ()
-    stub_attributes: tuple[tuple[str, str], ...] = ()
-    stub_constants: tuple[tuple[str, str], ...] = ()  # read-only ones
+    stub_attributes: tuple[Attribute, ...] = ()
     stub_functions: tuple[PythonFunction, ...] = ()  # those that a setting or a base implements
     nested: tuple[tuple[str, str], ...] = ()
 

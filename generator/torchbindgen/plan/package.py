@@ -126,6 +126,10 @@ def _plan_function(conversions: Conversions, entry: Entry, spec: Function) -> Pl
         for routine in spec.overloads
     ]
     bound = planner.bind(site, "", candidates)
+    known = {other.python for other in catalog.entries}
+    for sibling in (redirect.target(entry.name) for redirect in decided.redirects):
+        if names.dotted(entry.module, sibling) not in known:
+            entry.decisions.complain(f"there is no function '{sibling}'")
     siblings = {names.dotted(entry.module, r.target(entry.name)) for r in decided.redirects}
     collected.needs |= {other.spec.cpp for other in catalog.entries if other.python in siblings}
     return Planned(

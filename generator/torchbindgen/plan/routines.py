@@ -55,10 +55,11 @@ class RoutinePlanner:
     def bind(self, site: Site, member: str, candidates: Sequence[Candidate]) -> list[BoundOverload]:
         """The overloads that Python can call, in the order to try them. Reports the others."""
         bound: list[BoundOverload] = []
-        for candidate in sorted(candidates, key=lambda each: each.routine.const):
+        for candidate in sorted(candidates, key=_precedence):
             try:
-                if site.decided.skip:
-                    raise Unbindable(site.decided.skip)
+                overload = label(member or self.entry.spec.name, candidate.routine)
+                if reason := site.decided.skip or self.entry.decisions.member(overload).skip:
+                    raise Unbindable(reason)
                 if any(_shadows(other.routine, candidate.routine) for other in candidates):
                     raise Unbindable("C++ cannot tell it from the overload that has defaults")
                 made = callee(self.conversions, candidate.routine, candidate.target, "")
@@ -69,6 +70,9 @@ class RoutinePlanner:
                 self._report(candidate, "provided", "another overload takes the same arguments")
             else:
                 bound.append(BoundOverload(candidate, made))
+                if shorter := _without_opaque_defaults(candidate.routine):
+                    made = callee(self.conversions, shorter, candidate.target, "")
+                    bound.append(BoundOverload(candidate, made))
         bound.sort(key=lambda each: self._breadth(each.callee))
         self._match_twin(site, member, bound)
         if member == CONSTRUCTOR and any(each.twin for each in bound):
@@ -160,6 +164,18 @@ class RoutinePlanner:
 
 def calling(prefix: str) -> Callable[[str], str]:
     return lambda arguments: f"{prefix}({arguments})"
+
+
+def _precedence(candidate: Candidate) -> tuple[bool, int]:
+    """Of overloads that look alike from Python, the first is kept: one that loses no digits."""
+    types = [node.name for p in candidate.routine.parameters for node in p.type.walk()]
+    return candidate.routine.const, -sum(name in ("double", "int64_t") for name in types)
+
+
+def _without_opaque_defaults(routine: Routine) -> Routine | None:
+    """A default that cannot be written out, such as a lambda, still applies to a shorter call."""
+    opaque = [index for index, p in enumerate(routine.parameters) if p.default == "?"]
+    return replace(routine, parameters=routine.parameters[: opaque[0]]) if opaque else None
 
 
 def _shadows(longer: Routine, routine: Routine) -> bool:

@@ -130,7 +130,8 @@ class TwinMatcher:
 
 def _annotation(literals: list[str]) -> str:
     """For an argument that C++ lacks: the types of the values that it may have."""
-    types = [type(ast.literal_eval(literal)).__name__ for literal in literals]
-    named = {"NoneType": "None", "ellipsis": "builtins.object", "tuple": "builtins.object"}
+    nodes = [ast.parse(literal, mode="eval").body for literal in literals]
+    types = [type(n.value).__name__ if isinstance(n, ast.Constant) else "object" for n in nodes]
+    named = {"NoneType": "None", "ellipsis": "builtins.object"}
     found = dict.fromkeys(named.get(name, f"builtins.{name}") for name in types)
     return " | ".join(sorted(found, key=lambda name: name == "None"))

@@ -16,10 +16,12 @@ class Imports:
         self.names: dict[str, set[str]] = defaultdict(set)
         self._full_name = full_name
         # A method named `list` would hide the type from every annotation in its class.
-        self._hidden = set(module.defined)
+        self._members: set[str] = set()
         for cls in module.classes:
-            self._hidden |= {function.name for function in (*cls.functions, *cls.stub_functions)}
-            self._hidden |= {name for name, _ in (*cls.stub_attributes, *cls.stub_constants)}
+            self._members |= {function.name for function in (*cls.functions, *cls.stub_functions)}
+            self._members |= {attribute.name for attribute in cls.stub_attributes}
+            self._members |= {name for name, _ in cls.nested}
+        self._hidden = {*module.defined, *self._members}
 
     def short(self, annotation: str) -> str:
         return _TOKEN.sub(lambda match: self._short(match[0]), annotation)
@@ -28,7 +30,7 @@ class Imports:
         module, _, name = token.rpartition(".")
         if token[0] in "'\"" or module == "_rt":
             return token
-        if module == self._full_name:
+        if module == self._full_name and name not in self._members:
             return name
         if module in ("builtins", *_IMPORTED_BY_NAME) and name not in self._hidden:
             if module != "builtins":

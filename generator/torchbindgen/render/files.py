@@ -85,13 +85,11 @@ class _Renderer:
         full_name = dotted(plan.package, module.name)
         self.imports = Imports(full_name, module)
         defined = [*module.defined, *module.submodules, *(name for name, _ in module.aliases)]
-        bases = {cls.stub_base.rpartition(".")[0] for cls in module.classes}
         values = {
             "module": module,
             "full_name": full_name,
             "root_names": ROOT_NAMES,
             "exported": sorted([*defined, *(() if module.name else ROOT_NAMES)]),
-            "base_modules": sorted(bases - {"_rt", full_name, plan.package}),
         }
         declarations = self.text("python/module.pyi", **values)
         stub = self.text("python/imports.pyi", imports=self.imports) + declarations

@@ -21,10 +21,11 @@ def fold(source: str) -> str:
 def _long_code_lines(lines: list[str]) -> list[int]:
     numbers, in_docstring = [], False
     for number, line in enumerate(lines):
-        quotes = line.count('"""')
-        if len(line) > WIDTH and not in_docstring and not quotes:
+        # A docstring's text holds no three quotes in a row, as they are escaped.
+        is_delimited = line.lstrip().startswith('"""')
+        if len(line) > WIDTH and not in_docstring and not is_delimited:
             numbers.append(number)
-        in_docstring ^= quotes == 1 and line.lstrip().startswith('"""')
+        in_docstring ^= is_delimited and line.count('"""') == 1
     return numbers
 
 

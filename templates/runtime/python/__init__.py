@@ -10,7 +10,7 @@ from .module import Module
 from .native import native
 from .optimizers import Optimizer
 from .origins import constructor, factory
-from .overloads import TwinSignature, or_default, overloaded
+from .overloads import or_default, overloaded
 from .structs import Record, Struct, field, option
 from .tracing import has_values, holds_nan
 
@@ -26,7 +26,6 @@ __all__ = [
     "Record",
     "Sequential",
     "Struct",
-    "TwinSignature",
     "accept_only",
     "constructor",
     "factory",

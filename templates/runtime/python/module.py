@@ -13,6 +13,7 @@ from torch.nn.utils.parametrize import type_before_parametrizations
 from . import attributes, compiling, copies
 from .link import ComparingLink, Link
 from .native import native, shared, touch
+from .overloads import FirstSignature
 from .review import GLOBAL_HOOKS, note_global_hooks
 
 _Base = torch.nn.Module
@@ -32,6 +33,7 @@ def _announced(register: Callable[..., Any]) -> Any:
 class Module(torch.nn.Module):
     """A torch.nn.Module that C++ computes. A child of a class that is not bound is just this."""
 
+    __signature__ = FirstSignature()
     _cpp: Link
     # Generated classes set what applies to them.
     _cpp_name: ClassVar[str] = ""  # which also tells them from their Python subclasses

@@ -53,7 +53,7 @@ def or_default(value: object) -> object:
     return ... if value is None else value
 
 
-class TwinSignature:
+class FirstSignature:
     """Shows `inspect.signature(cls)` the first overload of `__init__`."""
 
     def __get__(self, instance: object, owner: Any) -> inspect.Signature | None:

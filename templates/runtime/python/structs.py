@@ -9,12 +9,14 @@ from torch.utils import _pytree as pytree
 
 from .diagnostics import WrongType
 from .native import native
+from .overloads import FirstSignature
 from .walking import read_fields
 
 FORMAT = 1
 
 
 class Struct:
+    __signature__ = FirstSignature()
     _cpp_struct: object
     # Generated classes set what applies to them.
     _cpp_values: ClassVar[tuple[str, ...]] = ()  # its options and public fields
@@ -146,12 +148,13 @@ def option(name: str) -> Callable[..., Any]:
     return access
 
 
-def field(name: str, const: bool = False) -> property:
+def field(name: str, const: bool = False, doc: str | None = None) -> property:
     def get(self: Struct) -> Any:
         return read_field(self._cpp_struct, name, self._cpp_changed)
 
     vars(get)["field"] = name
-    return property(get, None if const else lambda self, value: self._cpp_write(name, value))
+    put = None if const else lambda self, value: self._cpp_write(name, value)
+    return property(get, put, doc=doc)
 
 
 def read_field(capsule: object, name: str, on_change: Callable[[], None]) -> Any:
