@@ -208,3 +208,17 @@ def test_cross_attention_with_a_mask_makes_one_graph(nn, how):
     else:
         recorded = torch.compile(model, backend="aot_eager", fullgraph=True)
     assert_close(recorded(X), model(X))
+
+
+def test_a_module_that_has_run_still_notices_patches_and_hooks(nn, monkeypatch):
+    module, x = nn.Tanh(), torch.ones(1)
+    for _ in range(2):  # the second call takes the shortcut
+        module(x)
+    with monkeypatch.context() as patch:
+        patch.setattr(nn.Tanh, "forward", lambda self, x: "class")
+        assert module(x) == "class"
+    module._forward_hooks[-1] = lambda *_: "unannounced"
+    assert module(x) == "unannounced"
+    module._forward_hooks.clear()
+    vars(module)["forward"] = lambda x: "instance"
+    assert module(x) == "instance"

@@ -5,7 +5,8 @@ import os
 import re
 import subprocess
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cmake
@@ -54,6 +55,22 @@ class Compilation:
         self.log.write_text("".join(lines))
         if process.returncode:
             raise explain_failure(lines, self.log)
+
+    @contextmanager
+    def head_start(self, jobs: int, precompiles: bool) -> Iterator[None]:
+        """Compiles what no spec affects in the background. `run` repeats what fails here."""
+        self._configure()
+        listed = self._ninja("-t", "targets", "all").communicate()[0].splitlines()
+        targets = [line.partition(":")[0] for line in listed]
+        headers = [name for name in targets if precompiles and name.endswith((".gch", ".pch"))]
+        process = self._ninja(f"-j{jobs}", *headers, "runtime")
+        try:
+            yield
+        except BaseException:
+            process.terminate()
+            raise
+        finally:
+            process.communicate()
 
     def objects(self) -> list[Path]:
         """Those of the current build, as a removed source leaves its object behind."""

@@ -12,7 +12,7 @@ from typing import Protocol
 import filelock
 
 from torchbindgen.build import symbols
-from torchbindgen.build.compilation import Compilation, Progress
+from torchbindgen.build.compilation import Compilation, Progress, default_jobs
 from torchbindgen.build.toolchain import extension_name, find_compiler, find_torch
 from torchbindgen.errors import UserError
 from torchbindgen.model.owned_folder import owned_files, update_folder
@@ -60,7 +60,8 @@ class Run:
     def everything(self) -> None:
         parses = self.settings.has_inputs
         if not self.stamp.is_current(self.settings, parses):
-            self.generate(parses)
+            with self._head_start():
+                self.generate(parses)
         self.build()
 
     def parse(self) -> None:
@@ -109,7 +110,7 @@ class Run:
 
     def build(self) -> None:
         """Compiles. If the link shows that other members are undefined than thought, goes again."""
-        if not (self.settings.source_folder / "CMakeLists.txt").exists():
+        if not self._is_generated:
             raise UserError("nothing is generated yet; run `generate`", self.settings.source_folder)
         while True:
             with self.reporter.progress(f"Compiling {self.settings.package}") as progress:
@@ -135,6 +136,25 @@ class Run:
         loaded = symbols.loaded_libraries(self.compilation.extension, self.torch)
         files |= {name: path.read_bytes() for name, path in loaded.items() if path in linked}
         return write_wheel(folder, self.settings.package, release, self.torch.version, files)
+
+    @property
+    def _is_generated(self) -> bool:
+        return (self.settings.source_folder / "report.md").exists()
+
+    @contextmanager
+    def _head_start(self) -> Iterator[None]:
+        """On a first run, keeps the other cores busy while one reads the headers."""
+        from torchbindgen.render import render_skeleton
+
+        settings, jobs = self.settings, self.settings.jobs or default_jobs()
+        if jobs == 1 or self._is_generated:
+            yield
+            return
+        skeleton = render_skeleton(settings.package)
+        update_folder(settings.source_folder, {n: text.encode() for n, text in skeleton.items()})
+        has_own_code = bool(settings.headers) or (settings.spec_folder / "package.yaml").exists()
+        with self.compilation.head_start(min(jobs, 2), precompiles=not has_own_code):
+            yield
 
     def _is_whole(self) -> bool:
         """Whether the extension binds just what is defined. If not, notes what is not."""

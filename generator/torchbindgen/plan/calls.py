@@ -154,8 +154,12 @@ def _statement(site: Site, callee: Callee, values: list[str], settings: str) -> 
         case "struct method":
             return f"return self._cpp_call({', '.join([native, *values])})"
         case "module method":
-            way = "reset" if site.name == "reset" and not values else "call"
-            return f"return self._cpp.{way}({', '.join([native, *values])})"
+            is_reset = site.name == "reset" and not values
+            return f"return self._cpp.reset({native})" if is_reset else module_call(callee, values)
+
+
+def module_call(callee: Callee, values: list[str]) -> str:
+    return f"return self._cpp.call({', '.join([f'_native.{callee.native.name}', *values])})"
 
 
 def refusals(guards: tuple[Guard, ...]) -> list[str]:

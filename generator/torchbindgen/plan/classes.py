@@ -56,6 +56,8 @@ class ClassPlanner:
             self._describe_module(constructors, functions)
         else:
             self._describe_struct()
+        if methods.shortcut:
+            self.settings["_cpp_forward"] = methods.shortcut
         self.settings["_cpp_blank"] = repr(constructors.blank)
         self._set("_cpp_opaque", tuple(self.fields.opaque))
         bases = [self.catalog.types[b] for b in self.spec.bases if b in self.catalog.types]

@@ -7,7 +7,7 @@ from torchbindgen.model.cpp_type import REFERENCE, CppType
 from torchbindgen.model.override import Member
 from torchbindgen.model.spec import Class, Parameter, Routine
 from torchbindgen.plan import known_types, names
-from torchbindgen.plan.calls import Role, Site, one_line, refusals
+from torchbindgen.plan.calls import Role, Site, module_call, one_line, refusals
 from torchbindgen.plan.fields import Fields
 from torchbindgen.plan.natives import Target
 from torchbindgen.plan.output import Outcome, Overload, PythonFunction, Status, Stub
@@ -23,6 +23,7 @@ _TRAIN_HOOK = "_cpp_train"
 class Methods:
     functions: list[PythonFunction] = field(default_factory=list)
     direct: bool = False  # a Sequential can call its forward with one tensor
+    shortcut: str | None = None  # forward's native and its arity, if Python only passes them on
 
 
 class MethodPlanner:
@@ -90,6 +91,7 @@ class MethodPlanner:
         self.methods.functions.append(function)
         if self.is_module and python == "forward" == name:
             self._add_direct(bound, decided)
+            self._add_shortcut(bound, function, decided)
 
     def _site(self, name: str, role: Role, decided: Member) -> Site:
         module = self.entry.module
@@ -154,6 +156,19 @@ class MethodPlanner:
         if conditions:
             answer = "True" if "True" in conditions else " or ".join(conditions)
             self._add_plain("_cpp_needs_python", ("self",), f"return {answer}")
+
+    def _add_shortcut(
+        self, bound: list[BoundOverload], forward: PythonFunction, decided: Member
+    ) -> None:
+        callee, overload = bound[0].callee, forward.overloads[0]
+        passed = [parameter.partition("=")[0] for parameter in overload.parameters[1:]]
+        call = module_call(callee, passed)
+        # `_cpp_needs_python` speaks for conditions on the module, and only with one input.
+        is_guarded = bool(decided.refuse or decided.warn or decided.redirects)
+        is_covered = self.methods.direct and len(passed) == 1 and not decided.before
+        only_calls = len(overload.body) == 1 or (is_guarded and is_covered)
+        if len(forward.overloads) == 1 and overload.body[-1] == call and only_calls:
+            self.methods.shortcut = f"(_native.{callee.native.name}, {len(passed)})"
 
     def _refuse_inherited(self, name: str, python: str, reason: str) -> None:
         """C++ would not call the base's method, so Python must not fall back on it."""

@@ -158,10 +158,10 @@ class MappedType:
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     package: str
-    modules: tuple[PythonModule, ...]
+    modules: tuple[PythonModule, ...] = ()
     shards: tuple[Shard, ...]
-    tags: tuple[tuple[str, str], ...]  # the C++ type and the string of each
-    mapped_types: tuple[MappedType, ...]
-    extra_cpp: str
-    outcomes: tuple[Outcome, ...]
-    unmatched: tuple[tuple[str, str], ...]  # the place and the cause, for each idle override
+    tags: tuple[tuple[str, str], ...] = ()  # the C++ type and the string of each
+    mapped_types: tuple[MappedType, ...] = ()
+    extra_cpp: str = ""
+    outcomes: tuple[Outcome, ...] = ()
+    unmatched: tuple[tuple[str, str], ...] = ()  # the place and the cause, for each idle override

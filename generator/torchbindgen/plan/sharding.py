@@ -9,21 +9,26 @@ from torchbindgen.plan.output import Binding, Shard
 
 # Roughly what each costs to compile.
 _WEIGHTS = {"module": 4, "structure": 2, "function": 1, "enum": 0}
-_WEIGHT_OF_A_SHARD = 170
-# Up to this, one file compiles sooner than a precompiled header and several.
+_WEIGHT_OF_A_BASE = 5  # derived classes bring vtables, and all that those call
+_WEIGHT_OF_A_SHARD = 180
+# Up to this, one file compiles sooner than several.
 _WEIGHT_OF_A_SINGLE_SHARD = 400
 
 
 def shards(bindings: list[Binding]) -> tuple[Shard, ...]:
-    total = sum(_WEIGHTS[binding.kind] for binding in bindings)
+    total = sum(map(_weight, bindings))
     # An even number, as two cores would otherwise end with one idle.
     count = 1 if total <= _WEIGHT_OF_A_SINGLE_SHARD else 2 * round(total / _WEIGHT_OF_A_SHARD / 2)
     groups: list[list[Binding]] = [[] for _ in range(count)]
     before = 0
     for binding in sorted(bindings, key=_family):
         groups[before * count // (total + 1)].append(binding)
-        before += _WEIGHTS[binding.kind]
+        before += _weight(binding)
     return tuple(Shard(headers=_headers(group), bindings=tuple(group)) for group in groups)
+
+
+def _weight(binding: Binding) -> int:
+    return _WEIGHTS[binding.kind] + _WEIGHT_OF_A_BASE * len(binding.bases)
 
 
 def _family(binding: Binding) -> tuple[bool, str, str]:

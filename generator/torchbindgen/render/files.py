@@ -9,7 +9,7 @@ import jinja2
 
 from torchbindgen.plan.catalog import ROOT_NAMES
 from torchbindgen.plan.names import dotted
-from torchbindgen.plan.output import Plan, PythonModule
+from torchbindgen.plan.output import Plan, PythonModule, Shard
 from torchbindgen.render import quoting
 from torchbindgen.render.annotations import Imports
 from torchbindgen.render.folding import fold
@@ -55,6 +55,13 @@ def render(plan: Plan, project: Project, torch: str) -> dict[str, str]:
         path = dotted("python", module.name).replace(".", "/") + "/__init__"
         files[f"{path}.py"], files[f"{path}.pyi"] = renderer.python(plan, module)
     return files
+
+
+def render_skeleton(package: str) -> dict[str, str]:
+    """The C++ of a package that binds nothing: all that can be compiled before specs are read."""
+    shards = (Shard(headers=(), bindings=()),)
+    files = render(Plan(package=package, shards=shards), Project(), torch="")
+    return {name: text for name, text in files.items() if name.startswith(("cpp/", "CMake"))}
 
 
 class _Renderer:

@@ -19,6 +19,9 @@ py::object python_behind(Module& module);
 /// Keeps an AnyModule that C++ made, so that C++ can go on calling the module through it.
 void remember_typed(py::handle wrapper, const AnyModule& typed);
 
+/// Whether C++ has changed a tensor, child or mode in the tree since Python last looked.
+bool tree_differs(const Object& object);
+
 /// Marks a module as running for as long as it lives. It needs the GIL at both ends.
 class Running {
  public:
@@ -50,6 +53,7 @@ void primitive(Registry& registry, const char* name, py::object (*function)(Hand
 
 void define_fields(Registry& registry);
 void define_state(Registry& registry);
+void define_shortcut(Registry& registry);
 void define_containers(Registry& registry);
 void define_archives(Registry& registry);
 void define_optimizers(Registry& registry);

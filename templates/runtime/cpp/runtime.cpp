@@ -4,6 +4,7 @@
 #include "dispatch.cpp"
 #include "objects.cpp"
 #include "optimizers.cpp"
+#include "shortcut.cpp"
 #include "state.cpp"
 #include "values.cpp"
 
@@ -34,6 +35,7 @@ PYBIND11_MODULE(_native, extension) {
   tbg::primitive(registry, "set_callbacks", &tbg::set_callbacks);
   tbg::define_fields(registry);
   tbg::define_state(registry);
+  tbg::define_shortcut(registry);
   tbg::define_containers(registry);
   tbg::define_archives(registry);
   tbg::define_optimizers(registry);

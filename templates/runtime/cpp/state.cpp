@@ -81,14 +81,6 @@ bool differs(const Object& object) {
   return !same || next != end;
 }
 
-bool tree_differs(const Object& object) {
-  if (differs(object)) return true;
-  for (const ObjectPtr& child : object.children) {
-    if (tree_differs(*child)) return true;
-  }
-  return false;
-}
-
 struct Runner {
   const Running* mark;
   const Object* module;
@@ -234,6 +226,14 @@ py::object is_serializable(py::handle capsule) {
 }
 
 }  // namespace
+
+bool tree_differs(const Object& object) {
+  if (differs(object)) return true;
+  for (const ObjectPtr& child : object.children) {
+    if (tree_differs(*child)) return true;
+  }
+  return false;
+}
 
 Running::Running(const Object* module) {
   runners.push_back({this, module, std::this_thread::get_id()});

@@ -7,7 +7,7 @@ from .containers import ModuleDict, ModuleList, ParameterDict, ParameterList, Se
 from .diagnostics import BindingWarning, ParityWarning, accept_only, require, warn_parity
 from .link import lending
 from .module import Module
-from .native import native
+from .native import collector_paused, native
 from .optimizers import Optimizer
 from .origins import constructor, factory
 from .overloads import or_default, overloaded
@@ -27,6 +27,7 @@ __all__ = [
     "Sequential",
     "Struct",
     "accept_only",
+    "collector_paused",
     "constructor",
     "factory",
     "field",

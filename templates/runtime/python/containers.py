@@ -38,6 +38,7 @@ class _Container(Module):
 class Sequential(_Container, nn.Sequential):
     _cpp_name = ""
     _cpp_only_holds = False
+    _cpp_forward = (native.run_chain, 1)
 
     def __init__(self, *modules: nn.Module | OrderedDict[str, Any]) -> None:
         self._cpp_construct(nn.Sequential, *modules)
@@ -52,6 +53,10 @@ class Sequential(_Container, nn.Sequential):
         for module in self:
             input, others = module(input, *others), ()
         return input
+
+    def _cpp_find_shortcut(self) -> tuple[Any, ...] | None:
+        self._cpp_set_chain()
+        return super()._cpp_find_shortcut() if self._cpp.chain[1] else None
 
     def _cpp_set_chain(self) -> None:
         epoch, steps = shared.epoch, self._cpp_steps()

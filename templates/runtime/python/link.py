@@ -29,6 +29,7 @@ class Link:
         self.children = Children(capsule, module)
         self.origin: Any = None  # how to make another C++ object like this one
         self.settled_at = -1  # the epoch at which a review last found nothing to do
+        self.shortcut: tuple[Any, ...] | None = None  # valid while it is settled
         self.chain: tuple[int, bool] = (-1, False)  # a Sequential's: the epoch, and if it is set
         self.fingerprint = ""  # of its fields, once torch.compile has baked them into a graph
         self.plain_attributes: dict[str, Any] = {}  # where Dynamo reads them, and guards on them
@@ -73,6 +74,7 @@ class Link:
             epoch = shared.epoch
             settled = review.prepare(self.module(), computes)
             compiled = any(link.fingerprint for link in self.tree())
+            self.shortcut = self.module()._cpp_find_shortcut()
             self.settled_at = epoch if settled and not compiled else -1
             # A weight computed for this call must not be replaced by another thread's.
             guard: AbstractContextManager[Any] = nullcontext()

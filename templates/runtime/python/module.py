@@ -10,7 +10,7 @@ import torch
 from torch.compiler import is_dynamo_compiling
 from torch.nn.utils.parametrize import type_before_parametrizations
 
-from . import attributes, compiling, copies
+from . import attributes, compiling, copies, tracing
 from .link import ComparingLink, Link
 from .native import native, shared, touch
 from .overloads import FirstSignature
@@ -19,6 +19,8 @@ from .review import GLOBAL_HOOKS, note_global_hooks
 _Base = torch.nn.Module
 _UNPATCHED_CALL = _Base.__call__
 _FORWARD, _FORWARD_PRE, _BACKWARD, _BACKWARD_PRE = GLOBAL_HOOKS
+_try_shortcut = native.try_shortcut
+native.set_surroundings(vars(shared), GLOBAL_HOOKS, _Base, _UNPATCHED_CALL)
 
 
 def _announced(register: Callable[..., Any]) -> Any:
@@ -46,6 +48,15 @@ class Module(torch.nn.Module):
     _cpp_train: ClassVar[Callable[[Any, bool], None] | None] = None  # C++'s own override
     _cpp_is_container: ClassVar[bool] = False
     _cpp_only_holds: ClassVar[bool] = False  # nothing calls it, so its hooks cannot be missed
+    # The native that is all there is to forward, and how many arguments that takes.
+    _cpp_forward: ClassVar[tuple[Callable[..., Any], int] | None] = None
+    _cpp_shortcut: ClassVar[tuple[Any, ...] | None] = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if forward := vars(cls).get("_cpp_forward"):
+            # With forward as it is now, so that a patch or an override is never passed over.
+            cls._cpp_shortcut = (vars(cls)["forward"], *forward)
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError(f"{type(self).__name__} is abstract, or has no constructor that is bound")
@@ -74,12 +85,27 @@ class Module(torch.nn.Module):
         """Whether the generated forward would now do more than call C++."""
         return False
 
+    def _cpp_find_shortcut(self) -> tuple[Any, ...] | None:
+        """What the runtime's shortcut.cpp needs to make a call without Python, if it can."""
+        if self._cpp_shortcut is None or self._cpp_equal_is_shortcut or self._cpp_needs_python():
+            return None
+        return (*self._cpp_shortcut, self._cpp.capsule)
+
     def _cpp_refuse_state(self, computes: bool) -> None:
         """Raises if Python has set options or tensors that C++ would crash on."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if is_dynamo_compiling():
             return self._call_impl(*args, **kwargs)  # type: ignore[no-untyped-call]
+        if not kwargs:
+            try:
+                result = _try_shortcut(self, args)
+            except Exception as error:
+                tracing.explain(error)
+                self._cpp.pull_tree()
+                raise
+            if result is not NotImplemented:
+                return result
         own = self.__dict__
         if (
             "_cpp" in own

@@ -1,7 +1,10 @@
 """Loads the extension module, after checking that it suits the installed torch."""
 
+import gc
 import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
@@ -58,6 +61,18 @@ def refuse_while_running(capsule: object, change: str, *, by_this_thread: bool) 
     if thread == "another" or (thread and by_this_thread):
         owner = native.type_name(capsule)
         raise RuntimeError(f"cannot {change} of {owner} while {thread} thread is running it")
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For defining classes. They are no garbage, yet would set off a pass over all of torch's."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def find_class(name: str) -> Any:
