@@ -76,7 +76,9 @@ def measure_one_header(scratch: Path, repeats: int) -> Iterator[Row]:
         ours.append(timed([_COMMAND, "--header", "net.h", "--package", "net"], folder).seconds)
         (folder / "bind.cpp").write_text(_NET_BY_HAND)
         path = f"{_BIN}:{Path(shutil.which('c++') or '/usr/bin').parent}"
-        theirs.append(timed([sys.executable, "-c", _LOAD], folder, PATH=path).seconds)
+        theirs.append(
+            timed([sys.executable, "-c", _LOAD], folder, PATH=path, CCACHE_DISABLE="1").seconds
+        )
     yield Row("first build of one header, against cpp_extension", "s", ours, theirs, 1.5)
 
 

@@ -125,6 +125,10 @@ def test_a_rebound_buffer_shows_in_python(zoo, x):
     accumulator(x[0])
     accumulator(x[1])
     assert_close(accumulator.state_dict()["sum"], x[0] + x[1])
+    outer = zoo.nn.Sequential(accumulator)
+    for _ in range(3):
+        outer(x[2])
+    assert_close(accumulator.sum, x[0] + x[1] + 3 * x[2])
     assert accumulator.double().calls.dtype == torch.int64
 
 

@@ -1,6 +1,7 @@
 """What the stages of one run share: its settings, torch, overrides and headers."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
@@ -10,10 +11,13 @@ from torchbindgen.model.override import Overrides
 from torchbindgen.model.spec import Class, Spec
 from torchbindgen.model.spelling import respell
 from torchbindgen.model.store import load_overrides
+from torchbindgen.model.twin import Twins
 from torchbindgen.pipeline.project_files import ProjectFiles
 from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
 from torchbindgen.plan.names import is_libtorch
 from torchbindgen.readers.headers import Declarations, HeaderRequest, read_headers
+from torchbindgen.readers.headers.cache import torch_identity
+from torchbindgen.readers.twins import read_twins
 
 # Always read together, so that every run finds them in one cache entry.
 FRONTEND = ("torch::nn", "torch::optim")
@@ -34,6 +38,12 @@ class Context:
         """Those for libtorch's classes come with torchbindgen, and apply to every package."""
         own = [] if self.is_shipped else [self.settings.spec_folder]
         return load_overrides(SHIPPED_SPECS, *own)
+
+    @cached_property
+    def twins(self) -> Future[Twins]:
+        """Read in the background from the first mention on, as that may have to import torch."""
+        identity = torch_identity(self.torch.frontend)
+        return ThreadPoolExecutor(max_workers=1).submit(read_twins, identity, self.cache)
 
     @property
     def is_shipped(self) -> bool:

@@ -18,8 +18,6 @@ from torchbindgen.plan import PlanRequest, plan_package
 from torchbindgen.plan.catalog import Catalog
 from torchbindgen.plan.output import Outcome, Plan
 from torchbindgen.readers.headers import Declarations
-from torchbindgen.readers.headers.cache import torch_identity
-from torchbindgen.readers.twins import read_twins
 from torchbindgen.reconcile import fit, reconcile
 from torchbindgen.render import Project, render
 
@@ -36,6 +34,7 @@ class Generated:
 
 def package_specs(context: Context, parses: bool) -> Parsed:
     """From the inputs; else from the package's folder; else the shipped ones."""
+    context.twins  # noqa: B018 - starts that beside the reading of the headers
     if parses:
         return parse(context)
     folder = context.settings.spec_folder
@@ -61,7 +60,7 @@ def generate(
         package=settings.package,
         specs=_with(fitted, declared, instantiated, context),
         overrides=overrides,
-        twins=read_twins(torch_identity(torch.frontend), context.cache),
+        twins=context.twins.result(),
         only=settings.only,
         undefined=frozenset({*undefined, *undefined.values()}),
     )

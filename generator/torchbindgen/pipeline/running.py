@@ -147,12 +147,13 @@ class Run:
         from torchbindgen.render import render_skeleton
 
         settings, jobs = self.settings, self.settings.jobs or default_jobs()
-        if jobs == 1 or self._is_generated:
+        has_own_code = bool(settings.headers) or (settings.spec_folder / "package.yaml").exists()
+        # With headers alone there are two files to compile, and a core for each later on.
+        if jobs == 1 or self._is_generated or (has_own_code and not settings.sources):
             yield
             return
         skeleton = render_skeleton(settings.package)
         update_folder(settings.source_folder, {n: text.encode() for n, text in skeleton.items()})
-        has_own_code = bool(settings.headers) or (settings.spec_folder / "package.yaml").exists()
         with self.compilation.head_start(min(jobs, 2), precompiles=not has_own_code):
             yield
 

@@ -159,7 +159,9 @@ py::object set_chain(py::handle capsule, py::handle capsules) {
 py::object run_chain(py::handle capsule, py::handle input) {
   auto chain = from_capsule(capsule)->chain;  // a copy, as another thread may set a new one
   TORCH_CHECK(chain, "the chain is not set");
-  at::Tensor value = Convert<at::Tensor>::load(input);
+  // Kept until the GIL is back, as dropping C++'s last reference to it would take the GIL.
+  const at::Tensor first = Convert<at::Tensor>::load(input);
+  at::Tensor value = first;
   {
     Running running(from_capsule(capsule).get());
     WithoutGil released;

@@ -66,7 +66,10 @@ py::object try_call(PyObject* module, PyObject* inputs) {
   }
   auto result = py::reinterpret_steal<py::object>(
       PyObject_Vectorcall(function.ptr(), arguments.data(), arguments.size(), nullptr));
-  if (result && tree_differs(*from_capsule(capsule))) call_python(link.attr("pull_tree"), {});
+  const bool may_rebind = item(4).ptr() == Py_True;
+  if (result && may_rebind && tree_differs(*from_capsule(capsule))) {
+    call_python(link.attr("pull_tree"), {});
+  }
   return result;
 }
 

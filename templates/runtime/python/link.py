@@ -74,8 +74,9 @@ class Link:
             epoch = shared.epoch
             settled = review.prepare(self.module(), computes)
             compiled = any(link.fingerprint for link in self.tree())
-            self.shortcut = self.module()._cpp_find_shortcut()
-            self.settled_at = epoch if settled and not compiled else -1
+            settled = settled and not compiled
+            self.shortcut = self.module()._cpp_find_shortcut() if settled else None
+            self.settled_at = epoch if settled else -1
             # A weight computed for this call must not be replaced by another thread's.
             guard: AbstractContextManager[Any] = nullcontext()
             if any(link.tensors.shadowed for link in self.tree()):

@@ -89,7 +89,10 @@ class Module(torch.nn.Module):
         """What the runtime's shortcut.cpp needs to make a call without Python, if it can."""
         if self._cpp_shortcut is None or self._cpp_equal_is_shortcut or self._cpp_needs_python():
             return None
-        return (*self._cpp_shortcut, self._cpp.capsule)
+        # No forward of libtorch's own assigns to a member, so there is nothing to look for after.
+        types = (native.type_name(link.capsule) for link in self._cpp.tree())
+        may_rebind = not all(name.startswith("torch::nn::") for name in types)
+        return (*self._cpp_shortcut, self._cpp.capsule, may_rebind)
 
     def _cpp_refuse_state(self, computes: bool) -> None:
         """Raises if Python has set options or tensors that C++ would crash on."""
