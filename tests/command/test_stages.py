@@ -108,9 +108,14 @@ def test_another_header_leaves_the_first_ones_specs_but_does_not_bind_them(proje
     project.write("other.h", "struct Other {};")
     project.run("parse", "--header", "other.h")
     project.run("generate")
-    project.run("check", "--header", "other.h")
     assert (project / "specs/own/Point.yaml").exists()
     assert report(project, "own")["Point"][0] == "skipped"
+    assert "is now skipped: Point" in project.refusal("check", "--header", "other.h")
+    project.write(
+        "specs/own/overrides/own.yaml", "format: 1\noverrides: [{match: [Point], skip: gone}]"
+    )
+    project.run("generate")
+    project.run("check", "--header", "other.h")
 
 
 def test_diff_of_two_sets_of_specs(project):

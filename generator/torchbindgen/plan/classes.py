@@ -204,5 +204,4 @@ class ClassPlanner:
 
 def _attribute(public: PublicField) -> Attribute:
     gives = str(public.conversion.gives)
-    annotation = f"typing.Final[{gives}]" if public.field.type.const else gives
-    return Attribute(public.name, annotation, public.doc)
+    return Attribute(public.name, gives, public.doc, read_only=public.field.type.const)

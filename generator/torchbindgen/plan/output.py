@@ -91,6 +91,7 @@ class Attribute:
     name: str
     annotation: str
     doc: str = ""
+    read_only: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ struct Class {
 namespace zoo {
 
 struct Label {
+  /// Set once.
   const int id;
   std::string text;
 };
