@@ -9,10 +9,17 @@ ROOT = Path(__file__).parents[1]
 PROJECTS = ROOT / "tests" / "projects"
 # Shared with the checkout's own build, so that libtorch's headers are read once.
 HEADER_CACHE = ROOT / "build" / "header-cache"
+# The environment in which a test project compiles soonest.
+QUICK_BUILD = {
+    "CXXFLAGS": "-O0",
+    "CMAKE_CXX_COMPILER_LAUNCHER": str(ROOT / "tests" / "reuse_runtime.py"),
+}
 
 
 def run(command, cwd, check=True, **environment):
-    variables = {**os.environ, "TORCHBINDGEN_CACHE": str(HEADER_CACHE), **environment}
+    # The checkout's own package is built as `make` builds it.
+    quick = {} if cwd == ROOT else QUICK_BUILD
+    variables = {**os.environ, "TORCHBINDGEN_CACHE": str(HEADER_CACHE), **quick, **environment}
     result = subprocess.run(
         list(map(str, command)), cwd=cwd, env=variables, capture_output=True, text=True
     )

@@ -1,9 +1,9 @@
-import subprocess
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from commands import HEADER_CACHE
+from torchbindgen.build.toolchain import find_torch, parser_flags
 from torchbindgen.model.cpp_type import parse_type
 from torchbindgen.readers.headers import HeaderRequest, read_headers
 
@@ -40,22 +40,21 @@ class Reading:
 
 @pytest.fixture(scope="session")
 def header_cache(tmp_path_factory):
-    """Shared, so that libtorch's headers are precompiled once."""
-    return tmp_path_factory.mktemp("header-cache")
+    """Has no results, only the precompiled headers of libtorch that the checkout's build left."""
+    folder = tmp_path_factory.mktemp("header-cache")
+    for precompiled in HEADER_CACHE.glob("*.pch"):
+        (folder / precompiled.name).symlink_to(precompiled)
+    return folder
 
 
 @pytest.fixture(scope="session")
 def read(header_cache):
-    include = Path(find_spec("torch").origin).parent / "include"
-    frontend = include / "torch/csrc/api/include"
-    builtin = subprocess.check_output(["c++", "-print-file-name=include"], text=True).strip()
-    flags = ["-std=c++20", "-D_GLIBCXX_USE_CXX11_ABI=1"]
-    for folder in (include, frontend, builtin):
-        flags += ["-isystem", str(folder)]
+    torch = find_torch()
+    flags = parser_flags(torch)
 
     def read(*headers, folders=(), **request):
         all_flags = (*flags, *(f"-I{folder}" for folder in folders))
-        request = HeaderRequest(all_flags, frontend, headers=headers, **request)
+        request = HeaderRequest(all_flags, torch.frontend, headers=headers, **request)
         return Reading(read_headers(request, header_cache))
 
     return read

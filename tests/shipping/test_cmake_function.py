@@ -31,7 +31,7 @@ def test_a_cmake_project_binds_its_target_and_ships_it(tmp_path):
     python(USE, build / "generated")
 
     folders = ["--specs", "bindings/specs", "--build-dir", "bindings"]
-    regenerate("wheel", "--package", "scaled", *folders, cwd=build, CMAKE_CXX_COMPILER_LAUNCHER="")
+    regenerate("wheel", "--package", "scaled", *folders, cwd=build)
     shutil.unpack_archive(next(build.glob("dist/*.whl")), tmp_path / "site", "zip")
     shutil.rmtree(build)  # and with it the shared library that the wheel must have taken along
     python(USE, tmp_path / "site")

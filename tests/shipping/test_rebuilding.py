@@ -1,5 +1,6 @@
 """One project through a series of edits and faults, in a folder with spaces and accents."""
 
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -68,6 +69,10 @@ with pytest.raises(AttributeError, match="const"):
     shift.rank = 2
 """
     python(code, project / "generated")
+
+
+def test_a_level_in_cxxflags_is_not_overruled(project):
+    assert set(re.findall(r" -O\w", (project / "build/edited/build.ninja").read_text())) == {" -O0"}
 
 
 def test_a_run_with_nothing_to_do_reads_and_compiles_nothing(project):
