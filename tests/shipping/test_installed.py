@@ -33,7 +33,7 @@ for name, arguments, x, further in [
 def command(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     source = folder / "source"
-    for name in ("generator", "specs", "templates"):
+    for name in ("generator", "runtime", "specs", "templates"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("*.egg-info"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)

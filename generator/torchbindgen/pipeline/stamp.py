@@ -11,7 +11,7 @@ from pathlib import Path
 from torchbindgen.model.staging import write_changes
 from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
 
-_TOOL = [str(resources.files(name)) for name in ("torchbindgen", "torchbindgen.templates")]
+_TOOL = [str(resources.files(f"torchbindgen{part}")) for part in ("", ".templates", ".runtime")]
 
 
 @dataclass(frozen=True, kw_only=True)
