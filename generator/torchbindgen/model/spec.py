@@ -40,6 +40,11 @@ class Routine(Declared):
     static: bool = False
     virtual: bool = False
     pure: bool = False
+    # What an override of a virtual method must know. They stay false on other routines.
+    final: bool = False
+    noexcept: bool = False
+    lvalue_qualified: bool = False
+    access: Access = "public"
     on_holder: bool = False  # a static method of the class's holder, such as `from_pretrained`
     # Why the model cannot describe it whole: "template", "variadic", "rvalue-qualified"...
     unsupported: str | None = None
@@ -98,8 +103,10 @@ class Entity(Declared):
 class Class(Entity):
     """A class with the members that it declares itself. Inherited ones are in its bases' specs.
 
-    Constructors and methods are the public ones; fields include the rest. Constructors include
-    inherited ones (`using Base::Base`) and the implicit default one, and leave out copy and move.
+    Constructors and methods are the public ones; fields include the rest. A user's class also
+    lists what a subclass needs: its virtual methods of any access, and its protected constructors.
+    Constructors include inherited ones (`using Base::Base`) and the implicit default one, and
+    leave out copy and move.
     """
 
     aliases: tuple[str, ...] = ()  # further qualified names, from `using` and `typedef`
@@ -107,6 +114,7 @@ class Class(Entity):
     holder: CppType | None = None  # what TORCH_MODULE declares
     base_only: bool = False  # an instantiation that C++ code names only as a base
     abstract: bool = False
+    final: bool = False
     aggregate: bool = False
     copyable: bool = True
     constructors: tuple[Routine, ...] = ()

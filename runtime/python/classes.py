@@ -1,0 +1,75 @@
+"""What a generated class tells the runtime about its C++ class."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class FieldPath(NamedTuple):
+    """Where an attribute is stored: in a field, or in an option of that field."""
+
+    field: str
+    option: str | None = None
+
+
+class FastPath(NamedTuple):
+    """The native function to which `forward` passes `arity` tensors, and does nothing else."""
+
+    function: Callable[..., Any]
+    arity: int
+
+
+class StateGuard(NamedTuple):
+    """A state that C++ would crash on. `when` takes the module, and whether the call computes."""
+
+    when: Callable[[Any, bool], object]
+    message: str
+
+
+class Difference(NamedTuple):
+    """A way in which a layer may differ from its twin. `when` takes the module.
+
+    It is None where the difference depends on the input.
+    """
+
+    when: Callable[[Any], object] | None
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Twin:
+    """The torch.nn class of one of libtorch's layers."""
+
+    cls: type
+    # Each argument of its constructor that C++ has, with the attribute that holds it.
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    # Each that C++ lacks, with the values that C++ behaves as. The first is the usual one.
+    lacking: Mapping[str, tuple[object, ...]] = field(default_factory=dict)
+    differences: tuple[Difference, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassInfo:
+    """Each generated class has its own, as `_cpp_class`, which covers inherited members too."""
+
+    name: str  # dotted, within the package
+    # The fields from whose values a constructor can be called, if there are such.
+    constructor_fields: tuple[str, ...] | None = None
+    opaque_fields: tuple[str, ...] = ()  # those that Python can neither read nor copy
+    virtuals: tuple[str, ...] = ()  # the Python names of the methods that a subclass may override
+
+    # For structs.
+    values: tuple[str, ...] = ()  # the Python names of its options and public fields
+
+    # For modules.
+    attributes: Mapping[str, tuple[FieldPath, ...]] = field(default_factory=dict)
+    constants: tuple[str, ...] = ()  # the attributes that cannot be set
+    state_order: tuple[str, ...] = ()
+    equal_is_shortcut: bool = False
+    fast_path: FastPath | None = None
+    # Whether `forward`, given one tensor, would now do more than call C++.
+    needs_python: Callable[[Any], object] | None = None
+    state_guards: tuple[StateGuard, ...] = ()
+    declares_forward: bool = False  # a header declares its forward and leaves the body to a symbol
+    twin: Twin | None = None
+    new_container: Callable[[], object] | None = None  # a container's empty constructor
