@@ -9,12 +9,18 @@ namespace {
 using torch::serialize::InputArchive;
 using torch::serialize::OutputArchive;
 
-/// `tree` maps names to (tensor, is_buffer) pairs and to further trees.
+/// `tree` maps names to (tensor, is_buffer) pairs and to further trees. In place of a tree may
+/// stand the capsule of a module that saves itself.
 void write_tree(py::handle tree, OutputArchive& archive) {
+  if (PyCapsule_CheckExact(tree.ptr())) {
+    Module& module = module_in(tree);
+    Running running(from_capsule(tree).get());
+    return without_gil([&] { module.save(archive); });
+  }
   for (py::handle pair : load_pairs(tree)) {
     py::tuple entry = load_items(pair, 2);
     const std::string name = load_string(entry[0]);
-    if (py::isinstance<py::dict>(entry[1])) {
+    if (!py::isinstance<py::tuple>(entry[1])) {
       OutputArchive child(archive.compilation_unit());
       write_tree(entry[1], child);
       archive.write(name, child);
@@ -46,10 +52,29 @@ py::object write_archive(py::handle tree, py::handle write) {
   return py::none();
 }
 
-py::object read_archive(py::handle path) {
+InputArchive open_archive(py::handle path) {
   InputArchive archive;
   archive.load_from(load_string(path), c10::Device(c10::kCPU));
+  return archive;
+}
+
+py::object read_archive(py::handle path) {
+  InputArchive archive = open_archive(path);
   return read_tree(archive);
+}
+
+/// Has the module load itself from the part of the file that the names lead to.
+py::object call_load(py::handle capsule, py::handle path, py::handle names) {
+  InputArchive archive = open_archive(path);
+  for (const std::string& name : Convert<std::vector<std::string>>::load(names)) {
+    InputArchive child;
+    archive.read(name, child);
+    archive = std::move(child);
+  }
+  Module& module = module_in(capsule);
+  Running running(from_capsule(capsule).get());
+  without_gil([&] { module.load(archive); });
+  return py::none();
 }
 
 }  // namespace
@@ -69,8 +94,9 @@ void save_archive(OutputArchive& archive, py::handle write) {
 }
 
 void define_archives(Registry& registry) {
-  primitive(registry, "write_archive", &write_archive);
-  primitive(registry, "read_archive", &read_archive);
+  TBG_PRIMITIVE(write_archive);
+  TBG_PRIMITIVE(read_archive);
+  TBG_PRIMITIVE(call_load);
 }
 
 }  // namespace tbg

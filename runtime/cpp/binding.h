@@ -4,42 +4,91 @@
 // row of data with a function pointer, which is what makes the bindings quick to compile.
 #pragma once
 
-#include "function.h"
+#include "subclass.h"
+
+/// Gives access to a member that is not public. C++ checks no access in an explicit
+/// instantiation, so the user's headers need not be compiled with -fno-access-control.
+#define TBG_EXPOSE(name, ...)                                  \
+  struct tbg_exposed_##name {                                  \
+    friend constexpr auto tbg_member(tbg_exposed_##name);      \
+  };                                                           \
+  template struct TbgExpose<tbg_exposed_##name, __VA_ARGS__>
+#define TBG_EXPOSED(name) tbg_member(tbg_exposed_##name())
+
+template <class Tag, auto kMember>
+struct TbgExpose {
+  friend constexpr auto tbg_member(Tag) { return kMember; }
+};
 
 namespace tbg {
 
+/// A struct that is a field of the object that Python is reading.
+py::object cast_member(Located value);
+
 template <class T>
-py::object get_field(void* field, const ObjectPtr& owner) {
+py::object get_field(void* field) {
   if constexpr (is_struct<T>) {
-    auto storage = owner->module ? std::shared_ptr<void>(owner->module) : owner->storage;
-    return view_struct(*static_cast<T*>(field), std::move(storage));
+    return cast_member({&typeid(T), field, false});
   } else {
-    return cast(std::as_const(*static_cast<T*>(field)));
+    return tbg::cast(std::as_const(*static_cast<T*>(field)));
   }
 }
 
+template <class T, class = void>
+inline constexpr bool is_loadable = false;
 template <class T>
-void set_field(void* field, py::handle value) {
-  if constexpr (std::is_move_assignable_v<T>) {
-    *static_cast<T*>(field) = load_or_null<T>(value);
-  } else {  // it has const members
-    T replacement(load_or_null<T>(value));
-    std::destroy_at(static_cast<T*>(field));
-    new (field) T(std::move(replacement));
+inline constexpr bool is_loadable<T, std::void_t<Loaded<T>>> = true;
+
+template <class T>
+constexpr FieldType::Kind kind_of() {
+  if constexpr (is_loadable<T>) {
+    if (std::is_pointer_v<T> || !std::is_same_v<Bare<Loaded<T>>, T>) return FieldType::kView;
   }
+  if (std::is_same_v<T, at::Tensor>) return FieldType::kTensor;
+  return holds_module<T> ? FieldType::kModule : is_struct<T> ? FieldType::kStruct : FieldType::kValue;
 }
 
 template <class T>
-inline constexpr FieldType field_type{&get_field<T>, &set_field<T>};
-
-template <class T>
-void* locate_field(ErasedFunction locator, void* object) {
-  return const_cast<Bare<T>*>(reinterpret_cast<T* (*)(void*)>(locator)(object));
+void set_field(void* field, py::handle value, [[maybe_unused]] std::shared_ptr<void>& backing) {
+  T& target = *static_cast<T*>(field);
+  if constexpr (kind_of<T>() == FieldType::kView) {
+    auto loaded = std::make_shared<Loaded<T>>(load_or_null<T>(value));
+    target = *loaded;
+    backing = std::move(loaded);
+  } else if constexpr (kind_of<T>() == FieldType::kValue && is_visitable<T>) {
+    T old(load_or_null<T>(value));
+    if constexpr (std::is_move_assignable_v<T>) {
+      std::swap(old, target);
+      WithoutGil released;  // a destructor may wait for a thread that calls Python
+      [[maybe_unused]] const T dropped(std::move(old));
+    } else {
+      overwrite(target, std::move(old));
+    }
+  } else {
+    overwrite(target, load_or_null<T>(value));
+  }
 }
 
 template <class T>
 void visit_field(void* field, Visitor& visitor) {
   visit_slots(*static_cast<T*>(field), visitor);
+}
+
+template <class T, bool kReads, bool kWrites>
+constexpr FieldType describe_field() {
+  FieldType type{kind_of<T>(), nullptr, nullptr, nullptr};
+  if constexpr (kReads) type.get = &get_field<T>;
+  if constexpr (kWrites) type.set = &set_field<T>;
+  if constexpr (is_visitable<T>) type.visit = &visit_field<T>;
+  return type;
+}
+
+template <class T, bool kReads, bool kWrites>
+inline constexpr FieldType field_type = describe_field<T, kReads, kWrites>();
+
+template <class T>
+void* locate_field(ErasedFunction locator, void* object) {
+  return const_cast<Bare<T>*>(reinterpret_cast<T* (*)(void*)>(locator)(object));
 }
 
 /// The object of a field's locator.
@@ -54,14 +103,19 @@ class ClassBinding {
 
   template <class T>
   void field(const char* name, T* (*locator)(void*)) {
-    add({name, ErasedFunction(locator), &locate_field<T>, &field_type<Bare<T>>, nullptr});
+    add<true, true>(name, locator);
   }
 
-  /// A field that can hold tensors or modules.
+  /// One that cannot be copied, so Python can only look at it where it lies.
   template <class T>
-  void slot(const char* name, T* (*locator)(void*)) {
-    add({name, ErasedFunction(locator), &locate_field<T>, &field_type<Bare<T>>,
-         &visit_field<Bare<T>>});
+  void read_only_field(const char* name, T* (*locator)(void*)) {
+    add<true, false>(name, locator);
+  }
+
+  /// One that Python cannot read, but that holds tensors, modules or structs.
+  template <class T>
+  void opaque_field(const char* name, T* (*locator)(void*)) {
+    add<false, false>(name, locator);
   }
 
   template <class T, class Base>
@@ -69,15 +123,62 @@ class ClassBinding {
     add_base(typeid(Base), [](void* object) -> void* { return static_cast<Base*>(&as<T>(object)); });
   }
 
+  template <class T>
+  void copyable() {
+    info_.copier = &copier<T>;
+  }
+
   /// Lets a Sequential call the module without passing through Python.
   void direct(DirectForward forward) { info_.direct = forward; }
 
  private:
-  void add(const Field& field);
+  template <bool kReads, bool kWrites, class T>
+  void add(const char* name, T* (*locator)(void*)) {
+    add_field({name, ErasedFunction(locator), &locate_field<T>,
+               &field_type<Bare<T>, kReads, kWrites>, std::is_const_v<T>});
+  }
+  void add_field(const Field& field);
   void add_base(const std::type_info& type, void* (*upcast)(void*));
 
   ClassInfo& info_;
 };
+
+struct Function;
+
+class FunctionBinding {
+ public:
+  explicit FunctionBinding(Function& function) : function_(function) {}
+
+  FunctionBinding keeps(Keep keep);
+  /// When Python calls it, as `super()` does, the Python override of this name is passed over.
+  FunctionBinding is_virtual(const char* name);
+
+ private:
+  Function& function_;
+};
+
+/// How a value of one type passes between a diverted forward and Python.
+struct Passage {
+  py::object (*cast)(void* value, Borrowing& borrowing, bool is_mutable);
+  void* (*load)(py::handle source);  // onto the heap; null for what cannot be copied
+  void (*destroy)(void*);
+  bool is_shared;  // what Python does to it through a mutable reference reaches C++
+};
+
+template <class T>
+constexpr Passage describe_passage() {
+  Passage passage{};
+  passage.cast = [](void* value, Borrowing& borrowing, bool is_mutable) {
+    return is_mutable ? borrowing.cast(as<T>(value)) : borrowing.cast(as<const T>(value));
+  };
+  if constexpr (std::is_copy_constructible_v<T> && !is_module<T> &&
+                kind_of<T>() != FieldType::kView) {
+    passage.load = [](py::handle source) -> void* { return new T(load_or_null<T>(source)); };
+    passage.destroy = &destroy<T>;
+  }
+  passage.is_shared = is_struct<T> || is_module<T> || holds_module<T> || is_written_back<T>;
+  return passage;
+}
 
 class Registry {
  public:
@@ -85,12 +186,13 @@ class Registry {
 
   template <class T>
   ClassBinding module(const char* name) {
-    return add_class(typeid(T), name, [](Module* base) -> void* { return dynamic_cast<T*>(base); });
+    auto downcast = [](Module* base) -> void* { return dynamic_cast<T*>(base); };
+    return add_class(typeid(T), name, sizeof(T), downcast);
   }
 
   template <class T>
   ClassBinding structure(const char* name) {
-    return add_class(typeid(T), name, nullptr);
+    return add_class(typeid(T), name, sizeof(T), nullptr);
   }
 
   /// Gives an enum its dotted name, or a tag its string.
@@ -101,16 +203,24 @@ class Registry {
 
   /// `parameters` holds their names, spaced. Those that accept None end in "?".
   template <class R, class... A>
-  void def(const char* name, const char* parameters, R (*function)(A...)) {
-    add_function(name, parameters, &Signature<R, A...>::invoke, ErasedFunction(function));
+  FunctionBinding def(const char* name, const char* parameters, R (*function)(A...)) {
+    return add_function(name, parameters, &Signature<R, A...>::invoke, ErasedFunction(function));
+  }
+
+  /// Lets hooks see arguments and results of these types.
+  template <class... T>
+  void passes() {
+    (add_passage(*key_of<T>(), describe_passage<T>()), ...);
   }
 
   py::object& extension() { return extension_; }
 
  private:
-  ClassBinding add_class(const std::type_info& type, const char* name, void* (*downcast)(Module*));
+  ClassBinding add_class(const std::type_info& type, const char* name, size_t size,
+                         void* (*downcast)(Module*));
   void add_name(const std::type_info& type, const char* name);
-  void add_function(const char* name, const char* parameters, Invoker, ErasedFunction);
+  FunctionBinding add_function(const char* name, const char* parameters, Invoker, ErasedFunction);
+  void add_passage(const std::type_info& key, const Passage& passage);
 
   py::object extension_;
 };

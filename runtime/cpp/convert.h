@@ -26,8 +26,6 @@ template <class T, class = void>
 struct Convert;
 
 template <class T>
-using Bare = std::remove_cv_t<std::remove_reference_t<T>>;
-template <class T>
 using Loaded = decltype(Convert<Bare<T>>::load(py::handle()));
 
 template <class T>
@@ -35,10 +33,57 @@ py::object cast(T&& value) {
   return Convert<Bare<T>>::cast(std::forward<T>(value));
 }
 
+/// Whether it is a bound class other than a module.
+template <class T, class = void>
+inline constexpr bool is_struct = false;
+template <class T>
+inline constexpr bool is_struct<T, std::void_t<typename Convert<T>::Struct>> = true;
+
 template <class T, class = void>
 inline constexpr bool is_visitable = false;
 template <class T>
-inline constexpr bool is_visitable<T, std::void_t<decltype(&Convert<T>::visit)>> = true;
+inline constexpr bool is_visitable<T, std::enable_if_t<Convert<T>::kVisitable>> = true;
+
+template <class T>
+void destroy(void* address) {
+  delete static_cast<T*>(address);
+}
+
+template <class T>
+void* copy(const void* source) {
+  return new T(*static_cast<const T*>(source));
+}
+
+template <class T, class Value>
+void overwrite(T& target, Value&& value) {
+  if constexpr (std::is_move_assignable_v<T>) {
+    target = T(std::forward<Value>(value));
+  } else {  // it has const members
+    T replacement(std::forward<Value>(value));
+    std::destroy_at(&target);
+    new (&target) T(std::move(replacement));
+  }
+}
+
+template <class T>
+void assign(void* target, const void* source) {
+  overwrite(*static_cast<T*>(target), *static_cast<const T*>(source));
+}
+
+template <class T>
+inline constexpr Copier copier{&copy<T>, &assign<T>, &destroy<T>};
+
+/// A view while Python reads a field, and otherwise a copy.
+py::object cast_struct_element(const std::type_info& type, const void* address, const Copier&);
+
+template <class T>
+py::object cast_element(const T& element) {
+  if constexpr (is_struct<T>) {
+    return cast_struct_element(typeid(T), &element, copier<T>);
+  } else {
+    return tbg::cast(element);
+  }
+}
 
 template <class T>
 void visit_slots(const T& value, Visitor& visitor) {
@@ -53,6 +98,8 @@ template <class T>
 inline constexpr bool is_nullable<std::shared_ptr<T>> = true;
 template <class T>
 inline constexpr bool is_nullable<std::function<T>> = true;
+template <class T>
+inline constexpr bool is_nullable<T*> = std::is_class_v<T>;
 
 template <class T>
 Loaded<T> load_or_null(py::handle source) {
@@ -67,6 +114,7 @@ int64_t load_signed(py::handle source, int64_t low, int64_t high);
 uint64_t load_unsigned(py::handle source, uint64_t high);
 double load_double(py::handle source);
 std::string load_string(py::handle source);
+std::string load_c_string(py::handle source);
 py::object cast_string(std::string_view text);
 bool is_sequence(py::handle source);
 py::tuple load_items(py::handle source);
@@ -113,7 +161,7 @@ struct Convert<const char*> {
     std::string text;
     operator const char*() const { return text.c_str(); }
   };
-  static Owned load(py::handle source) { return {load_string(source)}; }
+  static Owned load(py::handle source) { return {load_c_string(source)}; }
   static py::object cast(const char* text) { return text ? cast_string(text) : py::none(); }
 };
 
@@ -124,8 +172,9 @@ struct Convert<std::optional<T>> {
     return Convert<Bare<T>>::load(source);
   }
   static py::object cast(const std::optional<T>& value) {
-    return value ? tbg::cast(*value) : py::none();
+    return value ? cast_element(*value) : py::none();
   }
+  static constexpr bool kVisitable = is_visitable<Bare<T>>;
   static void visit(std::optional<T>& value, Visitor& visitor) {
     if (value) visit_slots(*value, visitor);
   }
@@ -147,10 +196,17 @@ struct ConvertItems {
   template <class Range>
   static py::object cast(const Range& items) {
     py::list list;
-    for (const T& item : items) list.append(tbg::cast(item));
+    for (const T& item : items) {
+      list.append(std::is_same_v<Python, py::list> ? cast_element(item) : tbg::cast(item));
+    }
     return Python(std::move(list));
   }
+  static constexpr bool kVisitable = is_visitable<T>;
   static void visit(Container& items, Visitor& visitor) {
+    if constexpr (is_struct<T> && std::is_same_v<Container, std::vector<T>>) {
+      const size_t index = (uintptr_t(visitor.sought) - uintptr_t(items.data())) / sizeof(T);
+      if (index < items.size()) return visit_slots(items[index], visitor);
+    }
     for (const T& item : items) visit_slots(item, visitor);
   }
 };
@@ -178,9 +234,10 @@ struct ConvertTuple<Tuple, std::index_sequence<I...>> {
   }
   static py::object cast(const Tuple& value) {
     py::tuple items(sizeof...(I));
-    (PyTuple_SetItem(items.ptr(), I, tbg::cast(std::get<I>(value)).release().ptr()), ...);
+    (PyTuple_SetItem(items.ptr(), I, cast_element(std::get<I>(value)).release().ptr()), ...);
     return std::move(items);
   }
+  static constexpr bool kVisitable = (is_visitable<Bare<std::tuple_element_t<I, Tuple>>> || ...);
   static void visit(Tuple& value, Visitor& visitor) {
     (visit_slots(std::get<I>(value), visitor), ...);
   }
@@ -202,9 +259,10 @@ struct ConvertMap {
   }
   static py::object cast(const Map& map) {
     py::dict dict;
-    for (const auto& [key, value] : map) dict[tbg::cast(key)] = tbg::cast(value);
+    for (const auto& [key, value] : map) dict[tbg::cast(key)] = cast_element(value);
     return std::move(dict);
   }
+  static constexpr bool kVisitable = is_visitable<V>;
   static void visit(Map& map, Visitor& visitor) {
     for (auto& pair : map) visit_slots(pair.second, visitor);
   }
@@ -228,9 +286,10 @@ struct Convert<std::variant<T...>> {
   }
   static py::object cast(const Variant& value) {
     py::object result;
-    ((std::get_if<T>(&value) ? void(result = tbg::cast(*std::get_if<T>(&value))) : void()), ...);
+    ((std::get_if<T>(&value) ? void(result = cast_element(*std::get_if<T>(&value))) : void()), ...);
     return result;
   }
+  static constexpr bool kVisitable = (is_visitable<T> || ...);
   static void visit(Variant& value, Visitor& visitor) {
     ((std::get_if<T>(&value) ? visit_slots(*std::get_if<T>(&value), visitor) : void()), ...);
   }

@@ -36,11 +36,14 @@ template <>
 struct Convert<at::Tensor> {
   static at::Tensor load(py::handle source);
   static py::object cast(at::Tensor value);
+  static constexpr bool kVisitable = true;
   static void visit(at::Tensor& slot, Visitor& visitor) { visitor.tensor(slot); }
 };
 
 template <class T>
-struct Convert<c10::ArrayRef<T>> : ConvertItems<std::vector<T>, T> {};
+struct Convert<c10::ArrayRef<T>> : ConvertItems<std::vector<T>, T> {
+  static constexpr bool kVisitable = false;
+};
 
 template <class Array, size_t D, class T>
 struct ConvertExpanding {
@@ -81,9 +84,10 @@ struct Convert<torch::OrderedDict<std::string, V>> {
   }
   static py::object cast(const Dict& items) {
     py::dict dict;
-    for (const auto& item : items) dict[cast_string(item.key())] = tbg::cast(item.value());
+    for (const auto& item : items) dict[cast_string(item.key())] = cast_element(item.value());
     return std::move(dict);
   }
+  static constexpr bool kVisitable = is_visitable<V>;
   static void visit(Dict& items, Visitor& visitor) {
     for (auto& item : items) visit_slots(item.value(), visitor);
   }

@@ -6,31 +6,63 @@
 #include "internal.h"
 
 namespace tbg {
-namespace {
 
 struct Function {
   PyMethodDef method{};
   size_t arity = 0;
   std::vector<std::string> parameters;  // empty where there are no names to blame
   uint64_t refuses_none = 0;            // a bit for each parameter
+  bool is_primitive = false;
+  bool is_method = false;
+  const char* virtual_name = nullptr;
+  Keep keep = Keep::kNobody;
+  std::shared_ptr<void> kept;  // for Keep::kByFunction
   Invoker invoke = nullptr;
   ErasedFunction target = nullptr;
   std::function<py::object(PyObject* const*)> closure;  // in place of invoke and target
 };
 
-py::object run(const Function& function, Call& call) {
+namespace {
+
+using Values = std::vector<std::shared_ptr<void>>;
+
+void keep_arguments(Function& function, const Call& call, py::handle result, Values values) {
+  const ObjectPtr self = function.is_method ? object_behind(call.arguments[0]) : nullptr;
+  const bool by_object = function.keep == Keep::kByObject;
+  for (size_t i = 0; i < call.count; ++i) {
+    // An object that kept itself would never be freed.
+    const bool is_keeper = by_object ? object_behind(call.arguments[i]) == self
+                                     : i == 0 && function.parameters[0] == "self" && !self;
+    if (!is_keeper && call.arguments[i] != result.ptr()) values.push_back(share(call.arguments[i]));
+  }
+  std::shared_ptr<void> kept = std::make_shared<Values>(std::move(values));
+  if (function.keep == Keep::kByFunction) return function.kept.swap(kept);
+  if (by_object) return keep_alive(*self, &function, std::move(kept));
+  ObjectPtr keeper = object_behind(result);
+  if (!keeper) {
+    const py::capsule holder(new std::shared_ptr<void>(kept), &destroy<std::shared_ptr<void>>);
+    keeper = object_behind(call_python(python_runtime("keeper_of"), {borrow(result), holder}));
+  }
+  if (keeper && (!self || &root_of(*keeper) != &root_of(*self))) keep_alive(*keeper, &function, kept);
+}
+
+py::object run(Function& function, Call& call) {
+  if (function.is_primitive) return function.invoke(function.target, call);
   for (size_t i = 0; i < function.arity && i < 64; ++i) {
     if (call.arguments[i] == Py_None && (function.refuses_none >> i & 1)) {
       call.converting = i;
       throw Mismatch{"cannot be None"};
     }
   }
-  std::optional<Running> running;
-  if (!function.parameters.empty() && PyCapsule_CheckExact(call.arguments[0])) {
-    running.emplace(from_capsule(call.arguments[0]).get());
-  }
-  return function.invoke ? function.invoke(function.target, call)
-                         : function.closure(call.arguments);
+  const ObjectPtr self = function.is_method ? object_behind(call.arguments[0]) : nullptr;
+  Running running(self.get(), function.virtual_name);
+  if (!function.invoke) return function.closure(call.arguments);
+  if (function.keep == Keep::kNobody) return function.invoke(function.target, call);
+  Values values;
+  call.kept = &values;
+  py::object result = function.invoke(function.target, call);
+  keep_arguments(function, call, result, std::move(values));
+  return result;
 }
 
 void set_python_error(const Mismatch& mismatch, const Function& function, const Call& call) {
@@ -47,12 +79,31 @@ void set_python_error(const Mismatch& mismatch, const Function& function, const 
   PyErr_SetObject(type.ptr(), cast_string(message).ptr());
 }
 
-PyObject* dispatch(PyObject* capsule, PyObject* const* arguments, Py_ssize_t count) {
+/// torch's translation wants UTF-8, and would raise UnicodeDecodeError in its place.
+bool set_error_if_not_utf8(const std::exception& error) {
+  const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
+  const char* what = torch_error ? torch_error->what_without_backtrace() : error.what();
+  auto decoded = [&](const char* errors) {
+    return py::reinterpret_steal<py::object>(PyUnicode_DecodeUTF8(what, std::strlen(what), errors));
+  };
+  if (decoded("strict")) return false;
+  PyErr_Clear();
+  PyObject* type = dynamic_cast<const c10::IndexError*>(&error)  ? PyExc_IndexError
+      : dynamic_cast<const c10::ValueError*>(&error)             ? PyExc_ValueError
+      : dynamic_cast<const c10::TypeError*>(&error)              ? PyExc_TypeError
+      : dynamic_cast<const c10::NotImplementedError*>(&error)    ? PyExc_NotImplementedError
+                                                                 : PyExc_RuntimeError;
+  PyErr_SetObject(type, decoded("backslashreplace").ptr());
+  return true;
+}
+
+/// Sets `failed` to the innermost module, if it was C++ that raised.
+PyObject* translated(Function& function, PyObject* const* arguments, Py_ssize_t count,
+                     const Module*& failed) {
   HANDLE_TH_ERRORS
-  const auto& function = *static_cast<const Function*>(PyCapsule_GetPointer(capsule, nullptr));
   TORCH_CHECK_TYPE(static_cast<size_t>(count) == function.arity, function.method.ml_name,
                    "() takes ", function.arity, " arguments, but ", count, " were given");
-  Call call{arguments};
+  Call call{arguments, function.arity};
   try {
     return run(function, call).release().ptr();
   } catch (const Mismatch& mismatch) {
@@ -65,8 +116,11 @@ PyObject* dispatch(PyObject* capsule, PyObject* const* arguments, Py_ssize_t cou
     } else {
       error.restore();
     }
-  } catch (const std::exception&) {
+  } catch (const python_error&) {
     throw;
+  } catch (const std::exception& error) {
+    failed = std::exchange(shared().thread().failed, nullptr);
+    if (!set_error_if_not_utf8(error)) throw;
   } catch (const abi::__forced_unwind&) {
     throw;  // a daemon thread that ends with the interpreter
   } catch (...) {
@@ -74,6 +128,20 @@ PyObject* dispatch(PyObject* capsule, PyObject* const* arguments, Py_ssize_t cou
   }
   return nullptr;
   END_HANDLE_TH_ERRORS
+}
+
+PyObject* dispatch(PyObject* capsule, PyObject* const* arguments, Py_ssize_t count) {
+  auto& function = *static_cast<Function*>(PyCapsule_GetPointer(capsule, nullptr));
+  const Module* failed = nullptr;
+  PyObject* result = translated(function, arguments, count, failed);
+  if (failed) {
+    py::error_already_set error;
+    if (PyObject_SetAttrString(error.value().ptr(), "_cpp_failed_in", cast(uintptr_t(failed)).ptr())) {
+      PyErr_Clear();
+    }
+    error.restore();
+  }
+  return result;
 }
 
 py::object to_python(std::unique_ptr<Function> function, const char* name) {
@@ -87,8 +155,18 @@ py::object to_python(std::unique_ptr<Function> function, const char* name) {
 
 }  // namespace
 
-void Registry::add_function(const char* name, const char* parameters, Invoker invoke,
-                            ErasedFunction target) {
+FunctionBinding FunctionBinding::keeps(Keep keep) {
+  function_.keep = keep;
+  return *this;
+}
+
+FunctionBinding FunctionBinding::is_virtual(const char* name) {
+  function_.virtual_name = name;
+  return *this;
+}
+
+FunctionBinding Registry::add_function(const char* name, const char* parameters, Invoker invoke,
+                                       ErasedFunction target) {
   auto function = std::make_unique<Function>();
   for (std::string_view rest = parameters; !rest.empty(); ++function->arity) {
     std::string_view word = rest.substr(0, rest.find(' '));
@@ -102,13 +180,17 @@ void Registry::add_function(const char* name, const char* parameters, Invoker in
   }
   function->invoke = invoke;
   function->target = target;
+  function->is_method = function->arity > 0 && function->parameters[0] == "self";
+  FunctionBinding binding(*function);
   extension_.attr(name) = to_python(std::move(function), name);
+  return binding;
 }
 
 void add_primitive(Registry& registry, const char* name, size_t arity, Invoker invoke,
                    ErasedFunction target) {
   auto function = std::make_unique<Function>();
   function->arity = arity;
+  function->is_primitive = true;
   function->invoke = invoke;
   function->target = target;
   registry.extension().attr(name) = to_python(std::move(function), name);

@@ -3,16 +3,24 @@
 // The functions are positional only: keywords, defaults and overloads are in the generated Python.
 #pragma once
 
-#include "convert_bound.h"
+#include "convert_callable.h"
+#include "convert_pointer.h"
 
 namespace tbg {
+
+/// Who keeps the arguments of a call alive, as C++ may have kept a reference to them.
+enum class Keep { kNobody, kByObject, kByResult, kByFunction };
 
 /// A call in progress.
 struct Call {
   static constexpr size_t kRunning = -1;
 
   PyObject* const* arguments;
-  size_t converting = 0;  // the argument to blame for a Mismatch
+  size_t count;
+  size_t converting = 0;                               // the argument to blame for a Mismatch
+  std::vector<std::shared_ptr<void>>* kept = nullptr;  // null unless the arguments are kept
+
+  void* keep(void* value, void (*destroy)(void*));
 };
 
 using ErasedFunction = void (*)();
@@ -25,41 +33,53 @@ struct Convert<Self> {
 
 /// A parameter whose default only C++ can evaluate. Python passes `...` to ask for it.
 template <class T>
-struct Omissible {
-  std::optional<Bare<Loaded<T>>> given;
+class Omissible {
+  using Given = std::conditional_t<std::is_reference_v<Loaded<T>>, std::reference_wrapper<T>,
+                                   Loaded<T>>;
 
-  explicit operator bool() const { return given.has_value(); }
-  T operator*() { return T(std::move(*given)); }
+ public:
+  Omissible() = default;
+  explicit Omissible(py::handle source) : given_(load_or_null<T>(source)) {}
+
+  template <class Default>
+  T& value_or(Default make) {
+    if (!given_) return made_.emplace(make());
+    if constexpr (std::is_convertible_v<Given&, T&>) {
+      return *given_;
+    } else {  // a view of what was given
+      return made_.emplace(*given_);
+    }
+  }
+
+ private:
+  std::optional<Given> given_;
+  std::optional<T> made_;
 };
 
 template <class T>
 struct Convert<Omissible<T>> {
   static Omissible<T> load(py::handle source) {
-    if (source.ptr() == Py_Ellipsis) return {};
-    return {load_or_null<T>(source)};
+    return source.ptr() == Py_Ellipsis ? Omissible<T>() : Omissible<T>(source);
   }
 };
-
-/// Initialises a T as a default argument would, braces included.
-template <class T>
-T by_default(T value) {
-  return value;
-}
 
 /// What a constructor returns: Python has the wrapper already, and needs only the capsule.
 struct Created {
   const std::type_info* type;
   void* address;
+  void* allocation;
   void (*destroy)(void*);
   Module* module;
+  Subclassed* subclass = nullptr;
+  PyObject* instance = nullptr;
 };
 
 template <class T>
 Created created(T* object) {
   if constexpr (is_module<T>) {
-    return {&typeid(T), object, nullptr, object};
+    return {&typeid(T), object, object, nullptr, object};
   } else {
-    return {&typeid(T), object, &destroy<T>, nullptr};
+    return {&typeid(T), object, object, &destroy<T>, nullptr};
   }
 }
 
@@ -68,79 +88,133 @@ struct Convert<Created> {
   static py::object cast(const Created& created);
 };
 
-/// What keeps the first argument, a struct or a module's capsule, alive.
-std::shared_ptr<void> storage_of(py::handle self);
-bool is_struct_at(py::handle self, const std::type_info& type, const void* address);
-
-template <class R, class... A>
-struct Signature {
-  template <class T>
-  static Loaded<T> load(Call& call, size_t index) {
-    call.converting = index;
-    return load_or_null<Bare<T>>(call.arguments[index]);
-  }
-
-  /// Moves a converted value into its parameter, but never a struct that Python still holds.
-  template <class T, class Value>
-  static decltype(auto) pass(std::remove_reference_t<Value>& value) {
-    if constexpr (std::is_reference_v<T> || std::is_lvalue_reference_v<Value>) {
-      return (value);
-    } else {
-      return std::move(value);
-    }
-  }
-
-  /// Shows in the caller's list what C++ did to a `std::vector<T>&`.
-  template <class T>
-  static void write_back(std::vector<T>& items, PyObject* list, std::vector<T>*) {
-    if (PyList_Check(list)) PyList_SetSlice(list, 0, PY_SSIZE_T_MAX, cast(items).ptr());
-  }
-  template <class Value>
-  static void write_back(const Value&, PyObject*, const void*) {}
-
-  static py::object result(R&& value, Call& call) {
-    if constexpr (std::is_lvalue_reference_v<R> && is_struct<Bare<R>> && sizeof...(A) > 0) {
-      py::handle self = call.arguments[0];
-      if (is_struct_at(self, typeid(Bare<R>), &value)) {
-        return py::reinterpret_borrow<py::object>(self);
-      }
-      if constexpr (!std::is_const_v<std::remove_reference_t<R>> ||
-                    std::is_polymorphic_v<Bare<R>> || !std::is_copy_constructible_v<Bare<R>>) {
-        return view_struct(value, storage_of(self));
-      } else {
-        return cast(value);
-      }
-    } else {
-      return cast(std::forward<R>(value));
-    }
-  }
-
-  template <size_t... I, class... Values>
-  static py::object run(R (*function)(A...), Call& call, std::index_sequence<I...>,
-                        Values&&... values) {
-    call.converting = Call::kRunning;
-    py::object returned = result(without_gil(function, pass<A, Values>(values)...), call);
-    (write_back(values, call.arguments[I], std::conditional_t<std::is_lvalue_reference_v<A>,
-                std::remove_reference_t<A>*, const void*>()), ...);
-    return returned;
-  }
-
-  template <size_t... I>
-  static py::object convert(ErasedFunction function, Call& call, std::index_sequence<I...> all) {
-    return run(reinterpret_cast<R (*)(A...)>(function), call, all, load<A>(call, I)...);
-  }
-
-  static py::object invoke(ErasedFunction function, Call& call) {
-    return convert(function, call, std::index_sequence_for<A...>());
-  }
-};
-
 /// What the generated code returns in place of `void`, which spares every template a second case.
 struct Nothing {};
 
 template <>
 struct Convert<Nothing> {
   static py::object cast(Nothing) { return py::none(); }
+};
+
+/// Show the caller what C++ has done to an argument that it took by mutable reference.
+void write_back(const Call& call, size_t index, const at::Tensor& tensor);
+void write_back_items(const Call& call, size_t index, const py::object& items);
+/// The C++ variable that the argument stands for, if C++ itself has passed it to Python.
+void* original_argument(const Call& call, size_t index, const std::type_info& type);
+
+template <class T>
+void write_back(const Call& call, size_t index, const std::vector<T>& items) {
+  if (void* original = original_argument(call, index, *key_of<std::vector<T>>())) {
+    *static_cast<std::vector<T>*>(original) = items;
+  }
+  write_back_items(call, index, cast(items));
+}
+
+template <class T>
+inline constexpr bool is_written_back = std::is_same_v<T, at::Tensor>;
+template <class T>
+inline constexpr bool is_written_back<std::vector<T>> = true;
+
+/// One converted argument for a parameter of type A.
+template <class A, class Value = Loaded<A>>
+class Argument {
+ public:
+  Argument(Call& call, size_t index) : local_((call.converting = index, load(call, index))) {
+    if (call.kept) {
+      value_ = static_cast<Value*>(call.keep(new Value(std::move(local_)), &destroy<Value>));
+    }
+  }
+  Argument(const Argument&) = delete;
+
+  std::conditional_t<std::is_reference_v<A>, Value&, Value&&> get() {
+    return static_cast<std::conditional_t<std::is_reference_v<A>, Value&, Value&&>>(*value_);
+  }
+  void finish([[maybe_unused]] const Call& call, [[maybe_unused]] size_t index) {
+    if constexpr (is_mutable_reference<A> && is_written_back<Bare<A>>) {
+      write_back(call, index, *value_);
+    } else if constexpr (is_written_through<Value>) {
+      value_->finish(call, index);
+    }
+  }
+
+ private:
+  static Value load(Call& call, size_t index) {
+    return load_or_null<Bare<A>>(call.arguments[index]);
+  }
+
+  Value local_;
+  Value* value_ = &local_;
+};
+
+/// A struct or a module, which is passed where it lies.
+template <class A, class Value>
+class Argument<A, Value&> {
+ public:
+  Argument(Call& call, size_t index) {
+    call.converting = index;
+    if constexpr (is_struct<Value> && is_mutable_reference<A>) {
+      value_ = static_cast<Value*>(load_struct(call.arguments[index], typeid(Value), true));
+    } else {
+      value_ = std::addressof(Convert<Value>::load(call.arguments[index]));
+    }
+  }
+
+  Value& get() { return *value_; }
+  void finish(const Call&, size_t) {}
+
+ private:
+  Value* value_;
+};
+
+/// A struct that a call has returned by reference. It may lie in one of the arguments.
+py::object cast_reference(Located value, const Call& call);
+/// The field of `self` at this address, as Python reads it; or null.
+py::object cast_field_at(const void* address, const Call& call);
+
+template <class R>
+py::object cast_result(R&& value, [[maybe_unused]] const Call& call) {
+  using T = Bare<R>;
+  if constexpr (std::is_pointer_v<T> && std::is_class_v<std::remove_pointer_t<T>>) {
+    if (!value) return py::none();
+    if constexpr (is_struct<Bare<decltype(*value)>>) {
+      return cast_reference(located(*value), call);
+    } else {
+      return tbg::cast(value);
+    }
+  } else if constexpr (std::is_lvalue_reference_v<R> && is_struct<T>) {
+    if constexpr (is_mutable_reference<R> || std::is_polymorphic_v<T> ||
+                  !std::is_copy_constructible_v<T>) {
+      return cast_reference(located(value), call);
+    } else {
+      return tbg::cast(value);
+    }
+  } else if constexpr (is_mutable_reference<R> && !is_module<T>) {
+    py::object field = cast_field_at(&value, call);
+    return field ? field : tbg::cast(value);
+  } else {
+    return tbg::cast(std::forward<R>(value));
+  }
+}
+
+template <class R, class... A>
+struct Signature {
+  template <size_t... I>
+  static py::object run(R (*function)(A...), Call& call, std::index_sequence<I...>,
+                        Argument<A>&&... arguments) {
+    call.converting = Call::kRunning;
+    py::object result = cast_result<R>(without_gil(function, arguments.get()...), call);
+    (arguments.finish(call, I), ...);
+    return result;
+  }
+
+  template <size_t... I>
+  static py::object convert(ErasedFunction function, Call& call, std::index_sequence<I...> all) {
+    return run(reinterpret_cast<R (*)(A...)>(function), call, all, Argument<A>(call, I)...);
+  }
+
+  static py::object invoke(ErasedFunction function, Call& call) {
+    return convert(function, call, std::index_sequence_for<A...>());
+  }
 };
 
 }  // namespace tbg

@@ -1,34 +1,107 @@
 // Shared by the runtime's sources. Generated code does not include it.
 #pragma once
 
+#include <c10/util/ScopeExit.h>
 #include <pybind11/pybind11.h>
 
+#include <map>
+#include <mutex>
+#include <thread>
+
 #include "binding.h"
+#include "torch_private.h"
 
 namespace tbg {
 
+/// The field that Python is reading. Structs in it are shown where they lie.
+struct Reading {
+  ObjectPtr owner;
+  const Field* field;
+  bool copies_elements;
+};
+
+struct Thread {
+  Frame* innermost;
+  const Module* failed;  // the innermost module that an exception has left
+  int64_t signals_due;   // when to let Python handle signals next; 0 on all but the main thread
+  const Reading* reading;
+};
+
+/// What all generated packages in a process share, as their modules can hold each other.
+struct Shared {
+  struct Runner {
+    const void* mark;
+    const Object* object;
+    std::thread::id thread;
+  };
+  struct Kept {
+    std::weak_ptr<void> owner;
+    std::shared_ptr<void> values;
+  };
+
+  Thread& (*thread)();
+  std::atomic<bool> diverts_all{false};
+  std::atomic<bool> diverts_any{false};
+  std::mutex mutex;  // for `diverted`
+  std::unordered_map<const Module*, const Object*> diverted;
+
+  // The GIL guards the rest.
+  uint64_t calls = 1;  // counts each chance that C++ has had to change anything
+  std::vector<Runner> runners;
+  std::map<std::pair<const void*, const void*>, Kept> kept;  // by object, then function or field
+  size_t next_sweep = 0;
+};
+
+Shared& shared();
+
 /// A function or class of the package's `_runtime.callbacks`.
 py::object python_runtime(const char* name);
+inline py::object borrow(py::handle value) { return py::reinterpret_borrow<py::object>(value); }
 
-/// The bound class of a module or, failing that, its nearest bound base.
-const ClassInfo* find_module_class(Module& module);
+/// The object behind a module's capsule or a struct, or null.
+ObjectPtr object_behind(py::handle source);
+ObjectPtr new_struct(Located value);
+py::object wrap_struct(ObjectPtr object);
+std::shared_ptr<void> owning(void* address, void (*destroy)(void*));
+void* upcast(Object& object, const std::type_info& type);
+const Object& root_of(const Object& object);
 
-/// The Python module that a stand-in stands for, or null for a real C++ module.
+/// Turns the views into a field into copies, before Python replaces its contents. Each comes with
+/// the address that it had.
+std::vector<std::pair<ObjectPtr, void*>> detach_elements(Object& owner, const Field& field);
+void attach_element(const ObjectPtr& view, void* address, const ObjectPtr& owner, const Field&);
+
+/// Keeps `values` alive while the object lives, in place of what it kept under that key before.
+void keep_alive(const Object& object, const void* key, std::shared_ptr<void> values);
+void release_kept(const void* address);
+
+/// Whether C++ computes it as the class that it is bound as.
+bool is_bound_exactly(const Object& object);
+/// The Python module that a proxy stands for, or null for a real C++ module.
 py::object python_behind(Module& module);
+/// Keeps an AnyModule that C++ made, so that the module can still be called through it.
+void remember_typed(py::handle wrapper, AnyModule& typed);
+std::vector<const ErasedForward*> offered_forwards(Module& module);
+void set_diverted(const Object& object, bool on);
+/// Notes whether global hooks, or a tracer that has patched Module.__call__, want every call.
+bool note_global_hooks();
 
-/// Keeps an AnyModule that C++ made, so that C++ can go on calling the module through it.
-void remember_typed(py::handle wrapper, const AnyModule& typed);
-
-/// Whether C++ has changed a tensor, child or mode in the tree since Python last looked.
+/// Whether C++ has changed a registered tensor or child in the tree since Python last looked.
 bool tree_differs(const Object& object);
 
-/// Marks a module as running for as long as it lives. It needs the GIL at both ends.
+/// Marks an object as running for as long as it lives. It needs the GIL at both ends.
 class Running {
  public:
-  explicit Running(const Object* module);
+  explicit Running(Object* object, const char* virtual_method = nullptr);
   Running(const Running&) = delete;
   ~Running();
+
+ private:
+  Frame frame_;
+  bool is_listed_;
 };
+
+bool runs_in_another_thread(const Object& object);
 
 /// Passes the bytes of an archive to a Python function, piece by piece.
 void save_archive(torch::serialize::OutputArchive& archive, py::handle write);
@@ -51,11 +124,8 @@ void primitive(Registry& registry, const char* name, py::object (*function)(Hand
   add_primitive(registry, name, sizeof...(Handles), invoke, ErasedFunction(function));
 }
 
-void define_fields(Registry& registry);
-void define_state(Registry& registry);
-void define_shortcut(Registry& registry);
-void define_containers(Registry& registry);
-void define_archives(Registry& registry);
-void define_optimizers(Registry& registry);
+#define TBG_PRIMITIVE(name) primitive(registry, #name, &name)
+
+inline Module& module_in(py::handle capsule) { return *from_capsule(capsule)->module; }
 
 }  // namespace tbg

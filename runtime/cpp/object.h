@@ -14,14 +14,17 @@
 #include <typeinfo>
 #include <vector>
 
+#include "intercept.h"
+
 namespace tbg {
 
 namespace py = pybind11;
 using torch::nn::AnyModule;
 using torch::nn::Module;
 
-inline constexpr const char* kCapsuleName = "torchbindgen.object.1";
+inline constexpr const char* kCapsuleName = "torchbindgen.object.2";
 
+struct ClassInfo;
 struct Object;
 using ObjectPtr = std::shared_ptr<Object>;
 
@@ -29,27 +32,36 @@ using ObjectPtr = std::shared_ptr<Object>;
 using SharedReference = std::shared_ptr<PyObject>;
 SharedReference share(py::handle object);
 
-/// A member, or an element of one, that can hold a module.
+/// A slot is a member, or an element of one, that can hold a tensor or a module.
 struct ModuleSlot {
-  enum Kind { kHolder, kPointer, kAny };
-  Kind kind;
+  bool is_type_erased;  // an AnyModule, which takes every module
   void* address;
   Module* (*get)(void* address);
-  /// False if the module is not of the slot's type. A null module empties the slot.
+  /// False if the module is not of the slot's type. Without an address, it only tells that.
   bool (*set)(void* address, const ObjectPtr& module);
 };
 
-/// Is shown every place in an object that can hold a tensor or a module.
+/// Is shown the slots of an object, and the structs on the way to them.
 struct Visitor {
-  virtual void tensor(at::Tensor& slot) = 0;
-  virtual void module(const ModuleSlot& slot) = 0;
-  const char* field = "";  // the innermost field on the way there
+  virtual void tensor(at::Tensor&) {}
+  virtual void module(const ModuleSlot&) {}
+  /// Returns whether to look inside.
+  virtual bool structure(const ClassInfo&, void* /*address*/) { return true; }
+
+  const char* field = "";         // the innermost field on the way there
+  const void* sought = nullptr;   // if set, a vector that holds this address shows nothing else
+  std::vector<const void*> path;  // the pointers being followed, which may lead in a circle
 };
 
 /// The operations on a field, with its type erased. One instance serves all fields of a type.
 struct FieldType {
-  py::object (*get)(void* field, const ObjectPtr& owner);
-  void (*set)(void* field, py::handle value);
+  enum Kind { kValue, kTensor, kModule, kStruct, kView };
+
+  Kind kind;
+  py::object (*get)(void* field);
+  /// A view points into what `set` leaves in `backing`.
+  void (*set)(void* field, py::handle value, std::shared_ptr<void>& backing);
+  void (*visit)(void* field, Visitor& visitor);  // null if it has no slots and no structs
 };
 
 struct Field {
@@ -57,9 +69,16 @@ struct Field {
   void (*locator)();  // the generated function, which `locate` casts back and calls
   void* (*locate)(void (*locator)(), void* object);
   const FieldType* type;
-  void (*visit)(void* field, Visitor& visitor);
+  bool is_const;
 
   void* in(void* object) const { return locate(locator, object); }
+};
+
+/// How to copy a struct.
+struct Copier {
+  void* (*copy)(const void* source);
+  void (*assign)(void* target, const void* source);
+  void (*destroy)(void*);
 };
 
 class Self;
@@ -73,37 +92,53 @@ struct ClassInfo {
 
   const std::type_info* type = nullptr;
   const char* name = "";  // dotted, within the generated package
+  size_t size = 0;
   std::vector<Field> fields;
-  std::vector<Field> slots;  // the fields that can hold tensors or modules
   std::vector<Base> bases;
+  mutable const Copier* copier = nullptr;
   void* (*downcast)(Module*) = nullptr;  // for modules only
   DirectForward direct = nullptr;
 
-  void visit(void* object, Visitor& visitor) const {
-    for (const Field& slot : slots) {
-      visitor.field = slot.name;
-      slot.visit(slot.in(object), visitor);
-    }
-  }
+  void visit(void* object, Visitor& visitor) const;
+};
+
+/// The part of a C++ object that ties it to an instance of a Python subclass.
+struct Subclassed {
+  SharedReference python_instance;  // a weak reference
 };
 
 struct Object {
+  /// Where a struct lies. See Note [Views] in views.cpp.
+  enum class Place { kOwned, kInOwner, kInContainer, kUnknown, kGone };
+
+  ~Object();
+
   const ClassInfo* info = nullptr;  // null for a module whose class is not bound
-  void* address = nullptr;          // as info's class
-  std::shared_ptr<void> storage;    // keeps a struct, or the object that it is part of, alive
+  void* address = nullptr;          // as info's class; for a view, valid only after `locate`
+  std::shared_ptr<void> storage;    // keeps it alive
+  const Subclassed* subclass = nullptr;
+  bool is_const = false;
+
+  Place place = Place::kOwned;
+  ObjectPtr owner;
+  const Field* field = nullptr;  // kInContainer: the owner's field that holds it
+  ptrdiff_t offset = 0;          // kInOwner
+  uint64_t checked_at = 0;       // kInContainer: Shared::calls; kUnknown: the root's `changes`
+  uint64_t changes = 0;          // how often C++ has had the chance to change it
+  std::vector<std::weak_ptr<Object>> elements;  // the views into its containers
 
   // The rest is for modules.
   std::shared_ptr<Module> module;
-  SharedReference wrapper;  // a weak reference to the torch.nn.Module
-  AnyModule typed;          // as C++ first stored it, which alone knows its forward's signature
-  std::atomic<bool> plain{false};  // Python adds nothing to a call, so C++ may make it directly
-  std::vector<const void*> seen;   // what the slots held when Python last looked
+  AnyModule typed;  // as C++ first stored it, which alone knows its forward's signature
+  std::vector<const ErasedForward*> forwards;  // those that the build has intercepted
+  std::atomic<bool> plain{false};              // a Sequential may call it without Python
+  std::vector<const Field*> named_members;     // those that bear a registered name
+  std::vector<const void*> seen;               // what they and the registries last held
   std::vector<ObjectPtr> children;
   std::shared_ptr<const std::vector<ObjectPtr>> chain;  // a Sequential's steps, flattened
 
-  void visit(Visitor& visitor) const {
-    if (info) info->visit(address, visitor);
-  }
+  /// The address as of now. Raises ReferenceError if it is gone.
+  void* locate();
 };
 
 /// An argument that does not fit its parameter. Python then tries the next overload.
@@ -136,5 +171,34 @@ class Self {
  private:
   const Object* object_;
 };
+
+class WithoutGil {
+ public:
+  WithoutGil() : thread_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  // Taking the GIL back ends a daemon thread at exit, by unwinding it.
+  ~WithoutGil() noexcept(false) { PyEval_RestoreThread(thread_); }
+
+ private:
+  PyThreadState* thread_;
+};
+
+class WithGil {
+ public:
+  WithGil() : state_(PyGILState_Ensure()) {}
+  WithGil(const WithGil&) = delete;
+  ~WithGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
+
+template <class F, class... Arguments>
+decltype(auto) without_gil(const F& function, Arguments&&... arguments) {
+  WithoutGil released;
+  return function(std::forward<Arguments>(arguments)...);
+}
+
+py::object call_python(py::handle callable, std::initializer_list<py::object> arguments);
 
 }  // namespace tbg

@@ -15,108 +15,58 @@ std::string display_name(const std::type_info& type) {
   return info ? info->name : c10::demangle(type.name());
 }
 
-ObjectPtr struct_behind(py::handle source) {
-  py::object capsule = py::getattr(source, "_cpp_struct", py::none());
-  return PyCapsule_IsValid(capsule.ptr(), kCapsuleName) ? from_capsule(capsule) : nullptr;
-}
-
-void* upcast(const Object& object, const std::type_info& type) {
-  if (*object.info->type == type) return object.address;
-  for (const ClassInfo::Base& base : object.info->bases) {
-    if (*base.type == type) return base.upcast(object.address);
+/// The bound class of a module or, failing that, its nearest bound base.
+const ClassInfo* find_module_class(Module& module) {
+  if (const ClassInfo* exact = find_class(typeid(module))) return exact;
+  const ClassInfo* nearest = nullptr;
+  for (const auto& [type, info] : classes) {
+    const bool nearer = !nearest || info.bases.size() > nearest->bases.size();
+    if (nearer && info.downcast && info.downcast(&module)) nearest = &info;
   }
-  return nullptr;
+  return nearest;
 }
 
 ObjectPtr new_module(std::shared_ptr<Module> module) {
   auto object = std::make_shared<Object>();
   object->info = find_module_class(*module);
-  object->address = object->info ? object->info->downcast(module.get()) : nullptr;
+  object->address = object->info ? object->info->downcast(module.get()) : module.get();
+  object->forwards = offered_forwards(*module);
+  object->storage = module;
   object->module = std::move(module);
   return object;
 }
 
-ObjectPtr new_struct(const std::type_info& type, void* address, std::shared_ptr<void> storage) {
-  auto object = std::make_shared<Object>();
-  object->info = find_class(type);
-  TORCH_CHECK_TYPE(object->info, display_name(type), " is not bound");
-  object->address = address;
-  object->storage = std::move(storage);
+ObjectPtr struct_of_type(py::handle source, const std::type_info& type, bool will_change) {
+  ObjectPtr object = object_behind(source);
+  if (!object || object->module || !upcast(*object, type)) expected(display_name(type), source);
+  if (will_change) {
+    if (object->is_const) throw Mismatch{c10::str("this ", object->info->name, " is const in C++")};
+    ++const_cast<Object&>(root_of(*object)).changes;
+  }
   return object;
 }
 
-const Field& find_field(const Object& object, py::handle name) {
-  const std::string wanted = load_string(name);
-  TORCH_CHECK_VALUE(object.info, "the class of this module is not bound");
-  for (const Field& field : object.info->fields) {
-    if (wanted == field.name) return field;
-  }
-  TORCH_CHECK_VALUE(false, object.info->name, " has no field '", wanted, "'");
-}
-
-py::object read_field(py::handle capsule, py::handle name) {
-  const ObjectPtr& object = from_capsule(capsule);
-  const Field& field = find_field(*object, name);
-  return field.type->get(field.in(object->address), object);
-}
-
-py::object write_field(py::handle capsule, py::handle name, py::handle value) {
-  const ObjectPtr& object = from_capsule(capsule);
-  const Field& field = find_field(*object, name);
-  try {
-    field.type->set(field.in(object->address), value);
-  } catch (Mismatch& mismatch) {
-    mismatch.message = c10::str("'", field.name, "': ", mismatch.message);
-    throw;
-  }
-  return py::none();
-}
-
-py::object field_names(py::handle capsule) {
-  py::list found;
-  if (const ClassInfo* info = from_capsule(capsule)->info) {
-    for (const Field& field : info->fields) found.append(cast_string(field.name));
-  }
-  return std::move(found);
+/// A pointer to `address` that keeps the Python object alive.
+template <class T>
+std::shared_ptr<T> through_python(py::handle object, T* address) {
+  return std::shared_ptr<T>(share(object), address);
 }
 
 }  // namespace
 
-SharedReference share(py::handle object) {
-  return SharedReference(object.inc_ref().ptr(), [](PyObject* released) {
-    if (!Py_IsInitialized()) return;
-    py::gil_scoped_acquire gil;
-    Py_DECREF(released);
-  });
-}
-
-py::object to_capsule(ObjectPtr object) {
-  return py::capsule(new ObjectPtr(std::move(object)), kCapsuleName, [](PyObject* capsule) {
-    delete static_cast<ObjectPtr*>(PyCapsule_GetPointer(capsule, kCapsuleName));
-  });
-}
-
-const ObjectPtr& from_capsule(py::handle capsule) {
-  void* pointer = PyCapsule_GetPointer(capsule.ptr(), kCapsuleName);
-  if (!pointer) throw py::error_already_set();
-  return *static_cast<ObjectPtr*>(pointer);
-}
-
-ClassBinding Registry::add_class(const std::type_info& type, const char* name,
+ClassBinding Registry::add_class(const std::type_info& type, const char* name, size_t size,
                                  void* (*downcast)(Module*)) {
   ClassInfo& info = classes[type] = ClassInfo();
   info.type = &type;
   info.name = name;
+  info.size = size;
   info.downcast = downcast;
   return ClassBinding(info);
 }
 
 void Registry::add_name(const std::type_info& type, const char* name) { names[type] = name; }
 
-void ClassBinding::add(const Field& field) {
-  info_.fields.push_back(field);
-  if (field.visit) info_.slots.push_back(field);
-}
+void ClassBinding::add_field(const Field& field) { info_.fields.push_back(field); }
 
 void ClassBinding::add_base(const std::type_info& type, void* (*upcast)(void*)) {
   info_.bases.push_back({&type, upcast});
@@ -129,14 +79,25 @@ const ClassInfo* find_class(const std::type_info& type) {
   return found == classes.end() ? nullptr : &found->second;
 }
 
-const ClassInfo* find_module_class(Module& module) {
-  if (const ClassInfo* exact = find_class(typeid(module))) return exact;
-  const ClassInfo* nearest = nullptr;
-  for (const auto& [type, info] : classes) {
-    const bool nearer = !nearest || info.bases.size() > nearest->bases.size();
-    if (nearer && info.downcast && info.downcast(&module)) nearest = &info;
+ObjectPtr object_behind(py::handle source) {
+  if (PyCapsule_IsValid(source.ptr(), kCapsuleName)) return from_capsule(source);
+  static PyObject* const name = PyUnicode_InternFromString("_cpp_capsule");
+  py::object capsule = py::getattr(source, name, py::none());
+  return PyCapsule_IsValid(capsule.ptr(), kCapsuleName) ? from_capsule(capsule) : nullptr;
+}
+
+void* upcast(Object& object, const std::type_info& type) {
+  if (!object.info) return nullptr;
+  if (*object.info->type == type) return object.locate();
+  for (const ClassInfo::Base& base : object.info->bases) {
+    if (*base.type == type) return base.upcast(object.locate());
   }
-  return nearest;
+  return nullptr;
+}
+
+bool is_bound_exactly(const Object& object) {
+  const Module& module = *object.module;
+  return object.info && (object.subclass || *object.info->type == typeid(module));
 }
 
 void expected_class(const std::type_info& type, const Module& found) {
@@ -149,26 +110,37 @@ void expected_module(const std::type_info& type, py::handle found) {
 }
 
 py::object Convert<Created>::cast(const Created& created) {
-  if (created.module) return to_capsule(new_module(std::shared_ptr<Module>(created.module)));
-  return to_capsule(
-      new_struct(*created.type, created.address, owning(created.address, created.destroy)));
+  ObjectPtr object;
+  if (created.module) {
+    object = new_module(std::shared_ptr<Module>(created.module));
+  } else {
+    object = new_struct({created.type, created.address, false});
+    object->storage = owning(created.allocation, created.destroy);
+  }
+  if ((object->subclass = created.subclass)) {
+    created.subclass->python_instance = share(py::weakref(py::handle(created.instance), py::handle()));
+  }
+  return to_capsule(std::move(object));
 }
 
 ObjectPtr load_module(py::handle source) {
-  py::object capsule =
-      call_python(python_runtime("capsule_of"), {py::reinterpret_borrow<py::object>(source)});
+  py::object capsule = call_python(python_runtime("capsule_of"), {borrow(source)});
   if (capsule.is_none()) expected("a torch.nn.Module", source);
   return from_capsule(capsule);
+}
+
+std::shared_ptr<Module> load_shared_module(py::handle source) {
+  ObjectPtr object = load_module(source);
+  return object->subclass ? through_python(source, object->module.get()) : object->module;
 }
 
 py::object cast_module(std::shared_ptr<Module> module) {
   if (!module) return py::none();
   if (py::object python = python_behind(*module)) return python;
-  py::object known =
-      call_python(python_runtime("find_module"), {tbg::cast(reinterpret_cast<size_t>(module.get()))});
+  py::object known = call_python(python_runtime("find_module"), {cast(uintptr_t(module.get()))});
   if (!known.is_none()) return known;
   ObjectPtr object = new_module(std::move(module));
-  py::object name = tbg::cast(object->info ? object->info->name : nullptr);
+  py::object name = cast(object->info ? object->info->name : nullptr);
   return call_python(python_runtime("wrap_module"), {name, to_capsule(std::move(object))});
 }
 
@@ -178,35 +150,61 @@ py::object cast_module(const Module& module) {
   return cast_module(std::move(shared));
 }
 
-ObjectPtr load_struct(py::handle source, const std::type_info& type, void*& address) {
-  ObjectPtr object = struct_behind(source);
-  address = object ? upcast(*object, type) : nullptr;
-  if (!address) expected(display_name(type), source);
+ObjectPtr new_struct(Located value) {
+  auto object = std::make_shared<Object>();
+  object->info = find_class(*value.type);
+  TORCH_CHECK_TYPE(object->info, display_name(*value.type), " is not bound");
+  object->address = value.address;
+  object->is_const = value.is_const;
   return object;
 }
 
-py::object cast_struct(const std::type_info& type, void* address, std::shared_ptr<void> storage) {
-  ObjectPtr object = new_struct(type, address, std::move(storage));
+py::object wrap_struct(ObjectPtr object) {
   py::object name = cast_string(object->info->name);
   return call_python(python_runtime("wrap_struct"), {name, to_capsule(std::move(object))});
 }
 
-std::shared_ptr<void> owning(void* address, void (*destroy)(void*)) { return {address, destroy}; }
-
-std::shared_ptr<void> storage_of(py::handle self) {
-  if (PyCapsule_IsValid(self.ptr(), kCapsuleName)) return from_capsule(self)->module;
-  return share(self);
+void* load_struct(py::handle source, const std::type_info& type, bool will_change) {
+  return upcast(*struct_of_type(source, type, will_change), type);
 }
 
-bool is_struct_at(py::handle self, const std::type_info& type, const void* address) {
-  ObjectPtr object = struct_behind(self);
-  return object && upcast(*object, type) == address;
+std::shared_ptr<void> load_shared_struct(py::handle source, const std::type_info& type,
+                                         bool is_const) {
+  ObjectPtr object = struct_of_type(source, type, !is_const);
+  const Object* base = object.get();
+  while (base->place == Object::Place::kInOwner) base = base->owner.get();
+  if (base->place != Object::Place::kOwned) {  // C++ may move it, so what C++ keeps is a copy
+    const Copier* copier = object->info->copier;
+    if (!copier) expected(c10::str("a ", object->info->name, " that Python owns"), source);
+    object = new_struct({object->info->type, copier->copy(object->locate()), false});
+    object->storage = owning(object->address, copier->destroy);
+    return {object->storage, upcast(*object, type)};
+  }
+  void* address = upcast(*object, type);
+  call_python(python_runtime("share_struct"), {borrow(source), cast(uintptr_t(address))});
+  // Python also keeps what a subclass has added, and what the constructor was given.
+  return object->subclass ? through_python(source, address)
+                          : std::shared_ptr<void>(base->storage, address);
+}
+
+py::object cast_new_struct(const std::type_info& type, void* address, void (*destroy)(void*)) {
+  std::shared_ptr<void> storage = owning(address, destroy);
+  ObjectPtr object = new_struct({&type, address, false});
+  object->storage = std::move(storage);
+  return wrap_struct(std::move(object));
+}
+
+py::object cast_shared_struct(Located value, std::shared_ptr<void> storage) {
+  ObjectPtr object = new_struct(value);
+  object->storage = std::move(storage);
+  return call_python(python_runtime("wrap_shared_struct"),
+                     {cast_string(object->info->name), to_capsule(object),
+                      cast(uintptr_t(value.address))});
 }
 
 int64_t load_enum(py::handle source, const std::type_info& type) {
-  py::object value = call_python(
-      python_runtime("enum_value"),
-      {cast_string(python_name(type)), py::reinterpret_borrow<py::object>(source)});
+  py::object value =
+      call_python(python_runtime("enum_value"), {cast_string(python_name(type)), borrow(source)});
   if (value.is_none()) {
     expected(c10::str("a member of ", python_name(type)), source, PyUnicode_Check(source.ptr()));
   }
@@ -215,12 +213,6 @@ int64_t load_enum(py::handle source, const std::type_info& type) {
 
 py::object cast_enum(int64_t value, const std::type_info& type) {
   return call_python(python_runtime("enum_member"), {cast_string(python_name(type)), cast(value)});
-}
-
-void define_fields(Registry& registry) {
-  primitive(registry, "read_field", &read_field);
-  primitive(registry, "write_field", &write_field);
-  primitive(registry, "field_names", &field_names);
 }
 
 }  // namespace tbg

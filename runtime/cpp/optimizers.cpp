@@ -11,40 +11,34 @@ using torch::optim::OptimizerOptions;
 
 Optimizer& optimizer_of(py::handle source) { return Convert<Optimizer>::load(source); }
 
-torch::optim::OptimizerParamGroup& group_of(py::handle optimizer, py::handle index) {
-  return optimizer_of(optimizer).param_groups().at(Convert<size_t>::load(index));
-}
-
-py::object copy_of(std::shared_ptr<OptimizerOptions> options) {
-  return view_struct(*options, options);
-}
-
-py::object count_groups(py::handle optimizer) {
-  return cast(optimizer_of(optimizer).param_groups().size());
-}
-
 py::object default_options(py::handle optimizer) {
-  return copy_of(optimizer_of(optimizer).defaults().clone());
+  return cast(optimizer_of(optimizer).defaults().clone());
 }
 
-py::object group_parameters(py::handle optimizer, py::handle index) {
-  return cast(group_of(optimizer, index).params());
+/// The parameters and the options of each group.
+py::object read_groups(py::handle optimizer) {
+  py::list groups;
+  for (const auto& group : optimizer_of(optimizer).param_groups()) {
+    groups.append(py::make_tuple(cast(group.params()), cast(group.options().clone())));
+  }
+  return std::move(groups);
 }
 
-py::object group_options(py::handle optimizer, py::handle index) {
-  return copy_of(group_of(optimizer, index).options().clone());
-}
-
-py::object set_group_options(py::handle optimizer, py::handle index, py::handle source) {
-  auto& group = group_of(optimizer, index);
-  const OptimizerOptions &options = Convert<OptimizerOptions>::load(source), &old = group.options();
-  TORCH_CHECK_TYPE(typeid(options) == typeid(old), "these options are another optimizer's");
-  group.set_options(options.clone());
-  return py::none();
-}
-
-py::object add_group(py::handle optimizer, py::handle parameters) {
-  optimizer_of(optimizer).add_param_group(Convert<std::vector<at::Tensor>>::load(parameters));
+/// Changes the groups where they lie, as a running step or scheduler may refer to them.
+py::object write_groups(py::handle optimizer, py::handle source) {
+  auto& groups = optimizer_of(optimizer).param_groups();
+  const OptimizerOptions& defaults = optimizer_of(optimizer).defaults();
+  size_t index = 0;
+  for (py::handle group : load_items(source)) {
+    const py::tuple parts = load_items(group, 2);
+    auto parameters = Convert<std::vector<at::Tensor>>::load(parts[0]);
+    const OptimizerOptions& options = Convert<OptimizerOptions>::load(parts[1]);
+    TORCH_CHECK_TYPE(typeid(options) == typeid(defaults), "these options are another optimizer's");
+    if (index == groups.size()) groups.emplace_back(std::vector<at::Tensor>());
+    groups[index].params() = std::move(parameters);
+    groups[index++].set_options(options.clone());
+  }
+  while (groups.size() > index) groups.pop_back();
   return py::none();
 }
 
@@ -52,8 +46,7 @@ py::object parameter_state(py::handle optimizer, py::handle parameter) {
   auto& states = optimizer_of(optimizer).state();
   auto found = states.find(Convert<at::Tensor>::load(parameter).unsafeGetTensorImpl());
   if (found == states.end()) return py::none();
-  std::shared_ptr<torch::optim::OptimizerParamState> state = found->second->clone();
-  return view_struct(*state, state);
+  return cast(found->second->clone());
 }
 
 py::object set_parameter_state(py::handle optimizer, py::handle parameter, py::handle state) {
@@ -64,6 +57,11 @@ py::object set_parameter_state(py::handle optimizer, py::handle parameter, py::h
   } else {
     states.insert_or_assign(key, Convert<torch::optim::OptimizerParamState>::load(state).clone());
   }
+  return py::none();
+}
+
+py::object clear_state(py::handle optimizer) {
+  optimizer_of(optimizer).state().clear();
   return py::none();
 }
 
@@ -85,16 +83,14 @@ py::object load_optimizer(py::handle optimizer, py::handle bytes) {
 }  // namespace
 
 void define_optimizers(Registry& registry) {
-  primitive(registry, "count_groups", &count_groups);
-  primitive(registry, "default_options", &default_options);
-  primitive(registry, "group_parameters", &group_parameters);
-  primitive(registry, "group_options", &group_options);
-  primitive(registry, "set_group_options", &set_group_options);
-  primitive(registry, "add_group", &add_group);
-  primitive(registry, "parameter_state", &parameter_state);
-  primitive(registry, "set_parameter_state", &set_parameter_state);
-  primitive(registry, "save_optimizer", &save_optimizer);
-  primitive(registry, "load_optimizer", &load_optimizer);
+  TBG_PRIMITIVE(default_options);
+  TBG_PRIMITIVE(read_groups);
+  TBG_PRIMITIVE(write_groups);
+  TBG_PRIMITIVE(clear_state);
+  TBG_PRIMITIVE(parameter_state);
+  TBG_PRIMITIVE(set_parameter_state);
+  TBG_PRIMITIVE(save_optimizer);
+  TBG_PRIMITIVE(load_optimizer);
 }
 
 }  // namespace tbg

@@ -1,63 +1,32 @@
-// Reads and writes the tensors and children of a module. What to write where is decided in Python.
-#include <ATen/TracerMode.h>
-
+// A module's registries and mode, and whether C++ has changed what Python shows of them.
 #include <algorithm>
 #include <sstream>
-#include <thread>
 
 #include "internal.h"
 
 namespace tbg {
 namespace {
 
-/// Counts the slots of each top-level field, so that (field, position) names one slot for good.
-struct KeyedVisitor : Visitor {
-  size_t index = 0, position = 0;
+/// A name without what marks it as a member's: `m_width`, `width_`.
+std::string_view bare(std::string_view name) {
+  if (name.substr(0, 2) == "m_") name.remove_prefix(2);
+  const size_t start = name.find_first_not_of('_');
+  return start == name.npos ? name : name.substr(start, name.find_last_not_of('_') + 1 - start);
+}
 
-  void walk(const Object& object) {
-    if (!object.info) return;
-    for (index = 0; index < object.info->slots.size(); ++index) {
-      const Field& slot = object.info->slots[index];
-      position = 0;
-      field = slot.name;
-      slot.visit(slot.in(object.address), *this);
-    }
+/// The member that bears a registered name, or null.
+const Field* named_member(const Object& object, const std::string& name, FieldType::Kind kind) {
+  const Field* found = nullptr;
+  if (!object.info) return found;
+  for (const Field& field : object.info->fields) {
+    if (field.type->kind != kind || !field.type->get) continue;
+    if (field.name == name) return &field;
+    if (!found && bare(field.name) == bare(name)) found = &field;
   }
-  std::pair<size_t, size_t> next_key() { return {index, position++}; }
-};
+  return found;
+}
 
-struct SlotReader : KeyedVisitor {
-  py::dict tensors, modules;
-
-  void tensor(at::Tensor& slot) override {
-    tensors[cast(next_key())] = py::make_tuple(field, cast(slot));
-  }
-  void module(const ModuleSlot& slot) override {
-    Module* held = slot.get(slot.address);
-    py::object wrapper = held ? cast_module(*held) : py::none();
-    if (held && slot.kind == ModuleSlot::kAny) remember_typed(wrapper, as<AnyModule>(slot.address));
-    static constexpr const char* kKinds[] = {"holder", "pointer", "any"};
-    modules[cast(next_key())] = py::make_tuple(field, wrapper, kKinds[slot.kind]);
-  }
-};
-
-struct SlotFinder : KeyedVisitor {
-  std::pair<size_t, size_t> wanted;
-  at::Tensor* tensor_slot = nullptr;
-  std::optional<ModuleSlot> module_slot;
-
-  SlotFinder(py::handle capsule, py::handle key) : wanted(Convert<decltype(wanted)>::load(key)) {
-    walk(*from_capsule(capsule));
-  }
-  void tensor(at::Tensor& slot) override {
-    if (next_key() == wanted) tensor_slot = &slot;
-  }
-  void module(const ModuleSlot& slot) override {
-    if (next_key() == wanted) module_slot = slot;
-  }
-};
-
-/// Passes the identity of everything that a module holds to `note`.
+/// Passes the identity of all that Python shows of a module to `note`. It walks no container.
 template <class Note>
 void each_identity(const Object& object, Note note) {
   struct Identities : Visitor {
@@ -66,12 +35,13 @@ void each_identity(const Object& object, Note note) {
     void tensor(at::Tensor& slot) override { note(slot.unsafeGetTensorImpl()); }
     void module(const ModuleSlot& slot) override { note(slot.get(slot.address)); }
   } identities(note);
-  const Module& module = *object.module;
-  note(module.is_training_ ? &module : nullptr);
-  for (const auto& item : module.parameters_) note(item.value().unsafeGetTensorImpl());
-  for (const auto& item : module.buffers_) note(item.value().unsafeGetTensorImpl());
-  for (const auto& item : module.children_) note(item.value().get());
-  object.visit(identities);
+  Module& module = *object.module;
+  for (const auto& item : torch_private::parameters(module)) note(item.value().unsafeGetTensorImpl());
+  for (const auto& item : torch_private::buffers(module)) note(item.value().unsafeGetTensorImpl());
+  for (const auto& item : torch_private::children(module)) note(item.value().get());
+  for (const Field* field : object.named_members) {
+    field->type->visit(field->in(object.address), identities);
+  }
 }
 
 bool differs(const Object& object) {
@@ -81,40 +51,39 @@ bool differs(const Object& object) {
   return !same || next != end;
 }
 
-struct Runner {
-  const Running* mark;
-  const Object* module;
-  std::thread::id thread;
-};
-
-auto& runners = *new std::vector<Runner>;
-
 bool contains(const Object& root, const Object& wanted) {
   auto within = [&](const ObjectPtr& child) { return contains(*child, wanted); };
   return &root == &wanted || std::any_of(root.children.begin(), root.children.end(), within);
 }
 
+bool is_run_by(const Object& object, bool this_thread) {
+  const auto& runners = shared().runners;
+  return std::any_of(runners.begin(), runners.end(), [&](const Shared::Runner& runner) {
+    return (runner.thread == std::this_thread::get_id()) == this_thread &&
+        contains(*runner.object, object);
+  });
+}
+
 /// "this" or "another" for the thread that runs the module or an ancestor; else None.
 py::object running_thread(py::handle capsule) {
-  const char* found = nullptr;
-  for (const Runner& runner : runners) {
-    if (!contains(*runner.module, *from_capsule(capsule))) continue;
-    if (runner.thread != std::this_thread::get_id()) return cast_string("another");
-    found = "this";
-  }
-  return tbg::cast(found);
+  const Object& object = *from_capsule(capsule);
+  return cast(is_run_by(object, false) ? "another" : is_run_by(object, true) ? "this" : nullptr);
 }
 
-py::object changed(py::handle capsule) { return py::bool_(differs(*from_capsule(capsule))); }
+/// The last thread to leave a module looks at it, as until then C++ may be changing it.
+bool needs_pull(const Object& object) { return !is_run_by(object, false) && differs(object); }
 
-/// Runs after every call, so it has no error handling: it cannot throw.
-PyObject* tree_changed(PyObject*, PyObject* capsule) {
+// These run after every call, so they have no error handling: they cannot throw.
+template <bool (*kTest)(const Object&)>
+PyObject* test_object(PyObject*, PyObject* capsule) {
   auto* object = static_cast<ObjectPtr*>(PyCapsule_GetPointer(capsule, kCapsuleName));
-  return object ? PyBool_FromLong(tree_differs(**object)) : nullptr;
+  return object ? PyBool_FromLong(kTest(**object)) : nullptr;
 }
 
-PyObject* is_tracing(PyObject*, PyObject*) {
-  return PyBool_FromLong(at::tracer::impl::is_dispatch_enabled());
+bool is_training(const Object& object) { return torch_private::is_training(*object.module); }
+
+PyObject* is_jit_tracing(PyObject*, PyObject*) {
+  return PyBool_FromLong(torch_private::is_jit_tracing());
 }
 
 py::object mark_seen(py::handle capsule) {
@@ -127,50 +96,91 @@ py::object mark_seen(py::handle capsule) {
 py::object watch_children(py::handle capsule, py::handle capsules) {
   std::vector<ObjectPtr> children;
   for (py::handle child : load_items(capsules)) children.push_back(from_capsule(child));
-  from_capsule(capsule)->children = std::move(children);
+  from_capsule(capsule)->children.swap(children);
   return py::none();
 }
 
-py::object read_registries(py::handle capsule) {
-  const Module& module = *from_capsule(capsule)->module;
-  return py::make_tuple(cast(module.parameters_), cast(module.buffers_), cast(module.children_),
-                        module.is_training_);
+py::object watch_child(py::handle capsule, py::handle child) {
+  from_capsule(capsule)->children.push_back(from_capsule(child));
+  return py::none();
 }
 
-py::object read_slots(py::handle capsule) {
-  SlotReader reader;
-  reader.walk(*from_capsule(capsule));
-  return py::make_tuple(reader.tensors, reader.modules);
+template <class Value>
+using Entries = std::vector<std::tuple<std::string, Value, std::optional<Value>>>;
+
+void watch_member(Object& object, const Field* field) {
+  auto& members = object.named_members;
+  if (std::find(members.begin(), members.end(), field) == members.end()) members.push_back(field);
 }
 
-py::object write_tensor_slot(py::handle capsule, py::handle key, py::handle tensor) {
-  at::Tensor* slot = SlotFinder(capsule, key).tensor_slot;
-  if (slot) *slot = Convert<at::Tensor>::load(tensor);
-  return py::bool_(slot != nullptr);
+template <class Value>
+Entries<Value> entries_of(Object& object, const torch::OrderedDict<std::string, Value>& registry) {
+  struct Content : Visitor {
+    at::Tensor tensor_held;
+    std::shared_ptr<Module> module_held;
+    void tensor(at::Tensor& slot) override { tensor_held = slot; }
+    void module(const ModuleSlot& slot) override {
+      if (Module* held = slot.get(slot.address)) module_held = held->weak_from_this().lock();
+    }
+  };
+  constexpr bool kIsTensor = std::is_same_v<Value, at::Tensor>;
+  Entries<Value> entries;
+  for (const auto& item : registry) {
+    auto& member = std::get<2>(entries.emplace_back(item.key(), item.value(), std::nullopt));
+    const auto kind = kIsTensor ? FieldType::kTensor : FieldType::kModule;
+    if (const Field* field = named_member(object, item.key(), kind)) {
+      watch_member(object, field);
+      Content content;
+      field->type->visit(field->in(object.address), content);
+      if constexpr (kIsTensor) {
+        member = content.tensor_held;
+      } else {
+        member = content.module_held;
+      }
+    }
+  }
+  return entries;
 }
 
-py::object write_module_slot(py::handle capsule, py::handle key, py::handle module) {
-  ObjectPtr object = module.is_none() ? nullptr : load_module(module);
-  std::optional<ModuleSlot> slot = SlotFinder(capsule, key).module_slot;
-  return py::bool_(slot && slot->set(slot->address, object));
+template <class Value>
+py::object cast_entries(const Entries<Value>& entries) {
+  py::dict found;
+  for (const auto& [name, registered, member] : entries) {
+    found[cast(name)] = py::make_tuple(cast(registered), member ? cast(*member) : borrow(Py_Ellipsis));
+  }
+  return std::move(found);
+}
+
+/// The parameters, buffers and children. Each name has what the registry holds, and what the
+/// member of that name holds, or `...` if there is none.
+py::object read_state(py::handle capsule) {
+  Object& object = *from_capsule(capsule);
+  Module& module = *object.module;
+  // All is read before any Python runs, which could let another thread start the module.
+  const auto parameters = entries_of(object, torch_private::parameters(module));
+  const auto buffers = entries_of(object, torch_private::buffers(module));
+  const auto children = entries_of(object, torch_private::children(module));
+  mark_seen(capsule);
+  return py::make_tuple(cast_entries(parameters), cast_entries(buffers), cast_entries(children));
 }
 
 py::object unregister_tensor(py::handle capsule, py::handle name) {
-  Module& module = *from_capsule(capsule)->module;
+  Module& module = module_in(capsule);
   const std::string key = load_string(name);
-  if (module.parameters_.contains(key)) module.parameters_.erase(key);
-  if (module.buffers_.contains(key)) module.buffers_.erase(key);
+  for (auto* registry : {&torch_private::parameters(module), &torch_private::buffers(module)}) {
+    if (registry->contains(key)) registry->erase(key);
+  }
   return py::none();
 }
 
 py::object register_tensor(py::handle capsule, py::handle name, py::handle tensor,
                            py::handle is_buffer) {
-  Module& module = *from_capsule(capsule)->module;
-  auto& registry = load_bool(is_buffer) ? module.buffers_ : module.parameters_;
+  Module& module = module_in(capsule);
+  auto& registry = load_bool(is_buffer) ? torch_private::buffers(module) : torch_private::parameters(module);
   const std::string key = load_string(name);
   at::Tensor value = Convert<at::Tensor>::load(tensor);
   if (at::Tensor* existing = registry.find(key)) {
-    *existing = std::move(value);
+    std::swap(*existing, value);
   } else {
     unregister_tensor(capsule, name);
     registry.insert(key, std::move(value));
@@ -179,93 +189,86 @@ py::object register_tensor(py::handle capsule, py::handle name, py::handle tenso
 }
 
 py::object clear_registries(py::handle capsule) {
-  Module& module = *from_capsule(capsule)->module;
-  module.parameters_.clear();
-  module.buffers_.clear();
-  module.children_.clear();
+  Module& module = module_in(capsule);
+  torch_private::parameters(module).clear();
+  torch_private::buffers(module).clear();
+  torch_private::children(module).clear();
   return py::none();
 }
 
 py::object set_training(py::handle capsule, py::handle on) {
-  from_capsule(capsule)->module->is_training_ = load_bool(on);
+  torch_private::is_training(module_in(capsule)) = load_bool(on);
   return py::none();
 }
 
-/// Ties an object to its torch.nn.Module, and returns what identifies the C++ module.
-py::object attach(py::handle capsule, py::handle weak_wrapper) {
-  Object& object = *from_capsule(capsule);
-  object.wrapper = share(weak_wrapper);
-  return cast(reinterpret_cast<size_t>(object.module.get()));
-}
+py::object module_address(py::handle capsule) { return cast(uintptr_t(&module_in(capsule))); }
 
 py::object type_name(py::handle capsule) {
-  const Module& module = *from_capsule(capsule)->module;
-  return cast_string(c10::demangle(typeid(module).name()));
-}
-
-py::object is_bound_exactly(py::handle capsule) {
   const Object& object = *from_capsule(capsule);
   const Module& module = *object.module;
-  return py::bool_(object.info && *object.info->type == typeid(module));
-}
-
-/// How many shared_ptrs hold the module, other than the runtime's own.
-py::object holders(py::handle capsule) {
-  const Object& object = *from_capsule(capsule);
-  return cast(object.module.use_count() - (object.typed.is_empty() ? 1 : 2));
+  return cast(c10::demangle((object.subclass ? *object.info->type : typeid(module)).name()));
 }
 
 py::object pretty_print(py::handle capsule) {
   std::ostringstream text;
-  from_capsule(capsule)->module->pretty_print(text);
+  module_in(capsule).pretty_print(text);
   return cast_string(text.str());
 }
 
 py::object is_serializable(py::handle capsule) {
-  return py::bool_(from_capsule(capsule)->module->is_serializable());
+  return py::bool_(module_in(capsule).is_serializable());
 }
 
 }  // namespace
 
+bool runs_in_another_thread(const Object& object) { return is_run_by(object, false); }
+
 bool tree_differs(const Object& object) {
-  if (differs(object)) return true;
-  for (const ObjectPtr& child : object.children) {
-    if (tree_differs(*child)) return true;
-  }
-  return false;
+  return needs_pull(object) ||
+      std::any_of(object.children.begin(), object.children.end(),
+                  [](const ObjectPtr& child) { return tree_differs(*child); });
 }
 
-Running::Running(const Object* module) {
-  runners.push_back({this, module, std::this_thread::get_id()});
+Running::Running(Object* object, const char* virtual_method)
+    : frame_(object ? object->module.get() : nullptr, object ? object->subclass : nullptr,
+             virtual_method),
+      is_listed_(object) {
+  ++shared().calls;
+  note_global_hooks();
+  if (!object) return;
+  if (object->module) ++object->changes;
+  shared().runners.push_back({this, &root_of(*object), std::this_thread::get_id()});
 }
 
 Running::~Running() {
-  auto is_this = [this](const Runner& runner) { return runner.mark == this; };
+  ++shared().calls;
+  if (!is_listed_) return;
+  auto& runners = shared().runners;
+  auto is_this = [this](const Shared::Runner& runner) { return runner.mark == this; };
   runners.erase(std::find_if(runners.begin(), runners.end(), is_this));
 }
 
 void define_state(Registry& registry) {
-  static PyMethodDef unchecked[] = {
-      {"tree_changed", &tree_changed, METH_O}, {"is_tracing", &is_tracing, METH_NOARGS}, {}};
+  static PyMethodDef unchecked[] = {{"changed", &test_object<needs_pull>, METH_O},
+                                    {"tree_changed", &test_object<tree_differs>, METH_O},
+                                    {"is_training", &test_object<is_training>, METH_O},
+                                    {"is_bound_exactly", &test_object<is_bound_exactly>, METH_O},
+                                    {"is_jit_tracing", &is_jit_tracing, METH_NOARGS},
+                                    {}};
   PyModule_AddFunctions(registry.extension().ptr(), unchecked);
-  primitive(registry, "running_thread", &running_thread);
-  primitive(registry, "changed", &changed);
-  primitive(registry, "mark_seen", &mark_seen);
-  primitive(registry, "watch_children", &watch_children);
-  primitive(registry, "read_registries", &read_registries);
-  primitive(registry, "read_slots", &read_slots);
-  primitive(registry, "write_tensor_slot", &write_tensor_slot);
-  primitive(registry, "write_module_slot", &write_module_slot);
-  primitive(registry, "register_tensor", &register_tensor);
-  primitive(registry, "unregister_tensor", &unregister_tensor);
-  primitive(registry, "clear_registries", &clear_registries);
-  primitive(registry, "set_training", &set_training);
-  primitive(registry, "attach", &attach);
-  primitive(registry, "type_name", &type_name);
-  primitive(registry, "is_bound_exactly", &is_bound_exactly);
-  primitive(registry, "holders", &holders);
-  primitive(registry, "pretty_print", &pretty_print);
-  primitive(registry, "is_serializable", &is_serializable);
+  TBG_PRIMITIVE(running_thread);
+  TBG_PRIMITIVE(mark_seen);
+  TBG_PRIMITIVE(watch_children);
+  TBG_PRIMITIVE(watch_child);
+  TBG_PRIMITIVE(read_state);
+  TBG_PRIMITIVE(register_tensor);
+  TBG_PRIMITIVE(unregister_tensor);
+  TBG_PRIMITIVE(clear_registries);
+  TBG_PRIMITIVE(set_training);
+  TBG_PRIMITIVE(module_address);
+  TBG_PRIMITIVE(type_name);
+  TBG_PRIMITIVE(pretty_print);
+  TBG_PRIMITIVE(is_serializable);
 }
 
 }  // namespace tbg

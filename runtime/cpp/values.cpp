@@ -105,6 +105,12 @@ std::string load_string(py::handle source) {
   return py::bytes(steal(PyUnicode_AsEncodedString(source.ptr(), "utf-8", "surrogateescape")));
 }
 
+std::string load_c_string(py::handle source) {
+  std::string text = load_string(source);
+  if (text.find('\0') != text.npos) throw Mismatch{"a C string cannot hold a NUL character", true};
+  return text;
+}
+
 py::object cast_string(std::string_view text) {
   return steal(PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape"));
 }
@@ -151,6 +157,42 @@ at::Tensor Convert<at::Tensor>::load(py::handle source) {
 
 py::object Convert<at::Tensor>::cast(at::Tensor value) {
   return steal(THPVariable_Wrap(std::move(value)));
+}
+
+Memory load_memory(py::handle source, bool writable) {
+  if (THPVariable_Check(source.ptr())) {
+    return *load_elements(source, THPVariable_Unpack(source.ptr()).scalar_type(), writable);
+  }
+  if (!writable && PyUnicode_Check(source.ptr())) {
+    auto text = std::make_shared<std::string>(load_string(source));
+    return {text->data(), text->size(), text};
+  }
+  // A memoryview keeps a bytearray from being resized while C++ has its address.
+  auto view = py::reinterpret_steal<py::object>(PyMemoryView_FromObject(source.ptr()));
+  PyErr_Clear();
+  const Py_buffer* buffer = view ? PyMemoryView_GET_BUFFER(view.ptr()) : nullptr;
+  if (!buffer || (writable && buffer->readonly) || !PyBuffer_IsContiguous(buffer, 'C')) {
+    expected(writable ? "a writable, contiguous buffer" : "a contiguous buffer", source);
+  }
+  return {buffer->buf, static_cast<size_t>(buffer->len), share(view)};
+}
+
+std::optional<Memory> load_elements(py::handle source, c10::ScalarType dtype, bool writable) {
+  if (!THPVariable_Check(source.ptr())) return std::nullopt;
+  const at::Tensor& given = THPVariable_Unpack(source.ptr());
+  if (dtype == c10::ScalarType::Undefined || !c10::canCast(given.scalar_type(), dtype)) {
+    expected(c10::str("a tensor that converts to ", dtype), source);
+  }
+  auto tensor = std::make_shared<at::Tensor>(
+      given.detach().to(at::kCPU, dtype).resolve_conj().resolve_neg().contiguous());
+  if (writable && !tensor->is_alias_of(given)) {
+    expected(c10::str("a contiguous ", dtype, " tensor on the CPU, as C++ writes to it"), source, true);
+  }
+  return Memory{tensor->data_ptr(), tensor->nbytes(), tensor};
+}
+
+void buffer_too_short(size_t bytes, long long length) {
+  TORCH_CHECK_VALUE(false, "a length of ", length, " was given for a buffer of ", bytes, " bytes");
 }
 
 c10::Scalar Convert<c10::Scalar>::load(py::handle source) {

@@ -1,7 +1,6 @@
 // `module(x)` for the common case, in which Python has nothing to add to the call.
 //
 // It makes the checks of Module.__call__ and Link.call, at a fraction of their cost.
-#include <ATen/TracerMode.h>
 #include <torch/csrc/autograd/python_variable.h>
 
 #include "internal.h"
@@ -12,20 +11,20 @@ namespace {
 PyObject* interned(const char* text) { return PyUnicode_InternFromString(text); }
 
 /// What Python has set up once, and the names that each call looks up. Never freed.
-struct Surroundings {
+struct Lookups {
   PyObject *shared_state, *global_hooks, *base, *unpatched_call;
   PyObject* own_hooks[4] = {interned("_forward_hooks"), interned("_forward_pre_hooks"),
                             interned("_backward_hooks"), interned("_backward_pre_hooks")};
   PyObject *link = interned("_cpp"), *forward = interned("forward"), *call = interned("__call__"),
            *compiled = interned("_compiled_call_impl"), *epoch = interned("epoch"),
-           *settled_at = interned("settled_at"), *shortcut = interned("shortcut");
+           *prepared_at = interned("prepared_at"), *fast_path = interned("fast_path");
 };
 
-const Surroundings* around = nullptr;
+const Lookups* lookups = nullptr;
 
-py::object set_surroundings(py::handle shared_state, py::handle global_hooks, py::handle base,
+py::object set_up_fast_path(py::handle shared_state, py::handle global_hooks, py::handle base,
                             py::handle unpatched_call) {
-  around = new Surroundings{shared_state.inc_ref().ptr(), global_hooks.inc_ref().ptr(),
+  lookups = new Lookups{shared_state.inc_ref().ptr(), global_hooks.inc_ref().ptr(),
                             base.inc_ref().ptr(), unpatched_call.inc_ref().ptr()};
   return py::none();
 }
@@ -33,48 +32,45 @@ py::object set_surroundings(py::handle shared_state, py::handle global_hooks, py
 bool is_empty(PyObject* dict) { return dict && PyDict_Check(dict) && !PyDict_GET_SIZE(dict); }
 
 bool is_unadorned(PyObject* attributes) {
-  for (PyObject* name : around->own_hooks) {
+  for (PyObject* name : lookups->own_hooks) {
     if (!is_empty(PyDict_GetItem(attributes, name))) return false;
   }
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(around->global_hooks); ++i) {
-    if (!is_empty(PyTuple_GET_ITEM(around->global_hooks, i))) return false;
-  }
-  return !PyDict_GetItem(attributes, around->forward) &&
-      !PyDict_GetItem(attributes, around->compiled) && !at::tracer::impl::is_dispatch_enabled() &&
-      py::getattr(around->base, around->call).is(py::handle(around->unpatched_call));
+  return !PyDict_GetItem(attributes, lookups->forward) &&
+      !PyDict_GetItem(attributes, lookups->compiled) && !torch_private::is_jit_tracing() &&
+      !note_global_hooks();
 }
 
 py::object try_call(PyObject* module, PyObject* inputs) {
   const auto declined = py::reinterpret_borrow<py::object>(Py_NotImplemented);
   const auto own = py::reinterpret_steal<py::object>(PyObject_GenericGetDict(module, nullptr));
-  const auto link = py::reinterpret_borrow<py::object>(PyDict_GetItem(own.ptr(), around->link));
+  const auto link = py::reinterpret_borrow<py::object>(PyDict_GetItem(own.ptr(), lookups->link));
   if (!link || !is_unadorned(own.ptr())) return declined;
-  const py::object shortcut = py::getattr(link, around->shortcut);
-  const py::handle epoch = PyDict_GetItem(around->shared_state, around->epoch);
-  if (shortcut.is_none() || !py::getattr(link, around->settled_at).equal(epoch)) return declined;
+  const py::object fast_path = py::getattr(link, lookups->fast_path);
+  const py::handle epoch = PyDict_GetItem(lookups->shared_state, lookups->epoch);
+  if (fast_path.is_none() || !py::getattr(link, lookups->prepared_at).equal(epoch)) return declined;
 
-  auto item = [&](int index) { return py::handle(PyTuple_GET_ITEM(shortcut.ptr(), index)); };
+  auto item = [&](int index) { return py::handle(PyTuple_GET_ITEM(fast_path.ptr(), index)); };
   const py::handle forward = item(0), function = item(1), count = item(2), capsule = item(3);
   if (PyTuple_GET_SIZE(inputs) != PyLong_AsSsize_t(count.ptr()) ||
-      !py::getattr(py::type::handle_of(module), around->forward).is(forward)) {
+      !py::getattr(py::type::handle_of(module), lookups->forward).is(forward)) {
     return declined;
   }
   c10::SmallVector<PyObject*, 4> arguments{capsule.ptr()};
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(inputs); ++i) {
     arguments.push_back(PyTuple_GET_ITEM(inputs, i));
-    if (!THPVariable_Check(arguments.back())) return declined;
+    if (!THPVariable_CheckExact(arguments.back())) return declined;  // a tracer's is a subclass
   }
   auto result = py::reinterpret_steal<py::object>(
       PyObject_Vectorcall(function.ptr(), arguments.data(), arguments.size(), nullptr));
-  const bool may_rebind = item(4).ptr() == Py_True;
-  if (result && may_rebind && tree_differs(*from_capsule(capsule))) {
+  const bool has_own_code = item(4).ptr() == Py_True;
+  if (result && has_own_code && tree_differs(*from_capsule(capsule))) {
     call_python(link.attr("pull_tree"), {});
   }
   return result;
 }
 
 /// Takes a module and a tuple of inputs. Gives NotImplemented if Python must make the call.
-PyObject* try_shortcut(PyObject*, PyObject* const* arguments, Py_ssize_t) {
+PyObject* try_fast_path(PyObject*, PyObject* const* arguments, Py_ssize_t) {
   try {
     return try_call(arguments[0], arguments[1]).release().ptr();
   } catch (py::error_already_set& error) {
@@ -85,11 +81,21 @@ PyObject* try_shortcut(PyObject*, PyObject* const* arguments, Py_ssize_t) {
 
 }  // namespace
 
-void define_shortcut(Registry& registry) {
-  auto function = reinterpret_cast<PyCFunction>(ErasedFunction(&try_shortcut));
-  static PyMethodDef unchecked[] = {{"try_shortcut", function, METH_FASTCALL}, {}};
+bool note_global_hooks() {
+  if (!lookups) return false;
+  bool any = !py::getattr(lookups->base, lookups->call).is(py::handle(lookups->unpatched_call));
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(lookups->global_hooks); ++i) {
+    any = any || !is_empty(PyTuple_GET_ITEM(lookups->global_hooks, i));
+  }
+  shared().diverts_all.store(any, std::memory_order_relaxed);
+  return any;
+}
+
+void define_fast_path(Registry& registry) {
+  auto function = reinterpret_cast<PyCFunction>(ErasedFunction(&try_fast_path));
+  static PyMethodDef unchecked[] = {{"try_fast_path", function, METH_FASTCALL}, {}};
   PyModule_AddFunctions(registry.extension().ptr(), unchecked);
-  primitive(registry, "set_surroundings", &set_surroundings);
+  TBG_PRIMITIVE(set_up_fast_path);
 }
 
 }  // namespace tbg
