@@ -155,3 +155,8 @@ class Manifest:
     include_dirs: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     link: tuple[str, ...] = ()
+    found_in_folders: tuple[str, ...] = ()  # those of `headers` that may be left out if faulty
+    extra: tuple[str, ...] = ()  # sources with hand-written pybind11
+    system_include_dirs: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()  # further words for the compiler
+    standard: str = ""  # the value of -std, where it is not torch's
