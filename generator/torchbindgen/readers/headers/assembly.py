@@ -136,7 +136,10 @@ class Assembly:
         constructors = record.spec.constructors
         if not record.generates_default:
             return constructors
-        if not self._traits.is_default_constructible(record.spec.cpp):
+        cpp = record.spec.cpp
+        if not self._traits.is_default_constructible(cpp) and not (
+            record.origin in USER and self._traits.is_default_constructible_as_base(cpp)
+        ):
             return tuple(routine for routine in constructors if routine.parameters)
         if any(
             all(parameter.default for parameter in routine.parameters) and not routine.unsupported

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clang.cindex import AvailabilityKind, Cursor, CursorKind, Type
 
@@ -11,7 +11,7 @@ from torchbindgen.model.spec import Class, Enum, Enumerator, Field, Routine
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.catalog import Catalog
 from torchbindgen.readers.headers.cursors import kind
-from torchbindgen.readers.headers.files import Files, Origin
+from torchbindgen.readers.headers.files import USER, Files, Origin
 from torchbindgen.readers.headers.instances import Members, probed_members, written_members
 from torchbindgen.readers.headers.members import SOURCES, MemberReader
 from torchbindgen.readers.headers.naming import (
@@ -156,7 +156,15 @@ class Closure:
                 self._want_module()
         for nested in members.nested:
             self.want(nested)
+        is_users = self._files.origin(written) in USER
         routines = self.routines(r for r in members.routines if not _is_special(r, owner))
+        if is_users:
+            routines += tuple(
+                replace(routine, access=cursors.access(cursor))
+                for cursor in members.for_subclasses
+                if not _is_special(cursor, owner)
+                for routine in self.routines([cursor])
+            )
         declared = [child for child in written.get_children() if cursors.is_constructor(child)]
         copies = [c for c in declared if c.is_copy_constructor()]
         defaults = [c for c in declared if c.is_default_constructor()]
@@ -168,6 +176,7 @@ class Closure:
                 methods=tuple(routine for routine in routines if routine.name),
                 fields=self._fields(members, written),
                 abstract=owner.is_abstract_record(),
+                final=is_users and cursors.is_final(written),
                 unsupported="union" if kind(owner) == CursorKind.UNION_DECL else None,
                 header=self._files.header(written),
                 sources=SOURCES,

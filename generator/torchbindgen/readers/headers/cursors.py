@@ -6,7 +6,14 @@ from functools import cache
 from typing import Any
 
 from clang import cindex
-from clang.cindex import AccessSpecifier, Cursor, CursorKind, Type, TypeKind
+from clang.cindex import (
+    AccessSpecifier,
+    Cursor,
+    CursorKind,
+    ExceptionSpecificationKind,
+    Type,
+    TypeKind,
+)
 
 from torchbindgen.model.spec import Access
 
@@ -36,6 +43,7 @@ def _library() -> Any:
         ("clang_Cursor_isFunctionInlined", [Cursor], c_uint),
         ("clang_Cursor_isInlineNamespace", [Cursor], c_uint),
         ("clang_Cursor_isVariadic", [Cursor], c_uint),
+        ("clang_getExceptionSpecificationType", [Type], c_int),
     ):
         cindex.register_function(library, prototype, False)
     return library
@@ -134,6 +142,16 @@ def is_consteval(cursor: Cursor) -> bool:
     if cursor.location.is_in_system_header:  # printing is slow, and libtorch has none
         return False
     return "consteval" in printed(cursor, TERSE_OUTPUT).partition("(")[0].split()
+
+
+def is_final(cursor: Cursor) -> bool:
+    return bool(children(cursor, CursorKind.CXX_FINAL_ATTR))
+
+
+def is_noexcept(routine: Cursor) -> bool:
+    """A canonical type has `noexcept(...)` and `throw()` reduced to `noexcept`, or to none."""
+    specification = _library().clang_getExceptionSpecificationType(routine.type.get_canonical())
+    return bool(specification == ExceptionSpecificationKind.BASIC_NOEXCEPT.value)
 
 
 def is_variadic(cursor: Cursor) -> bool:

@@ -27,11 +27,12 @@ class Members:
     routines: list[Cursor]  # the public ones, those from using-declarations too
     static_fields: list[Cursor]
     nested: list[Cursor]  # the public classes and enums
+    for_subclasses: list[Cursor]  # the other virtual methods, and the protected constructors
 
 
 def written_members(owner: Cursor) -> Members:
     """The members of a class that is no instantiation."""
-    members = Members(owner, [], [], [], [])
+    members = Members(owner, [], [], [], [], [])
     for child in owner.get_children():
         form, public = kind(child), cursors.access(child) == "public"
         if form == CursorKind.CXX_BASE_SPECIFIER:
@@ -43,11 +44,15 @@ def written_members(owner: Cursor) -> Members:
             members.nested.append(child)
         elif public and _is_routine(child):
             members.routines.append(child)
+        elif _is_for_subclasses(child, owner):
+            members.for_subclasses.append(child)
         elif form == CursorKind.USING_DECLARATION:
+            named = _in_source_order(cursors.overloads(child))
+            members.for_subclasses.extend(r for r in named if _is_for_subclasses(r, owner))
             # Inherited constructors keep their own access, wherever the declaration stands.
             members.routines.extend(
                 routine
-                for routine in _in_source_order(cursors.overloads(child))
+                for routine in named
                 if _is_routine(routine)
                 and (
                     cursors.access(routine) == "public"
@@ -119,6 +124,7 @@ def _members(owner: Cursor, probe: Cursor, aliases: dict[str, Cursor]) -> Member
             if kind(member) == CursorKind.VAR_DECL and member.semantic_parent == owner
         ],
         nested=[cursor for name, cursor in aliases.items() if name.startswith("nested_")],
+        for_subclasses=[member for member in found if _is_for_subclasses(member, owner)],
     )
 
 
@@ -139,8 +145,12 @@ def _probe(instance: Cursor, index: int) -> str:
         form, name = kind(child), child.spelling
         if form == CursorKind.VAR_DECL:
             names[name] = None
-        elif cursors.access(child) != "public" or cursors.is_constructor(child):
+        elif cursors.is_constructor(child):
             continue
+        elif cursors.access(child) != "public":
+            # Only the instantiation tells whether it overrides a method of a dependent base.
+            if form in cursors.METHODS and not template.location.is_in_system_header:
+                names[name] = None
         elif form in cursors.TAGS and name.isidentifier():
             lines.append(f"using nested_{name} = {_SELF}::{name};")
             lines.append(f"static_assert(sizeof(nested_{name}));")
@@ -175,6 +185,13 @@ def _bases(instance: Cursor) -> list[tuple[str, bool]]:
 
 def _is_routine(cursor: Cursor) -> bool:
     return kind(cursor) in cursors.METHODS or kind(cursor) == CursorKind.CONSTRUCTOR
+
+
+def _is_for_subclasses(member: Cursor, owner: Cursor) -> bool:
+    if cursors.is_constructor(member):
+        return cursors.access(member) == "protected"
+    is_own_method = kind(member) in cursors.METHODS and member.semantic_parent == owner
+    return is_own_method and member.is_virtual_method() and cursors.access(member) != "public"
 
 
 def _is_implicit(routine: Cursor) -> bool:

@@ -38,6 +38,7 @@ class MemberReader:
             _parameter(read_type(clang_type), versions, cursor, with_default=not is_template)
             for clang_type, *versions in zip(types, *declared, strict=False)
         )
+        overridable = cursor.is_virtual_method() and self._files.origin(written) in USER
         return Routine(
             name="" if is_constructor else cursor.spelling,
             parameters=parameters,
@@ -46,6 +47,10 @@ class MemberReader:
             static=cursor.is_static_method(),
             virtual=cursor.is_virtual_method(),
             pure=cursor.is_pure_virtual_method(),
+            final=overridable and cursors.is_final(written),
+            noexcept=overridable and cursors.is_noexcept(cursor),
+            lvalue_qualified=overridable
+            and signature.get_ref_qualifier() == RefQualifierKind.LVALUE,
             unsupported=_unsupported(cursor),
             symbol="" if is_template or self._is_defined(cursor, later) else cursor.mangled_name,
             sources=SOURCES,

@@ -43,11 +43,13 @@ def with_options(spec: Class, torch_args: Collection[str]) -> Class:
 
 def _is_getter(method: Routine) -> bool:
     plain = method.name.isidentifier() and not method.static and not method.unsupported
-    return plain and not method.parameters and method.returns != VOID
+    return plain and method.access == "public" and not method.parameters and method.returns != VOID
 
 
 def _is_setter(method: Routine, owner: CppType) -> bool:
     if len(method.parameters) != 1 or method.const or method.static or method.unsupported:
+        return False
+    if method.access != "public":
         return False
     if method.returns == UNKNOWN:  # `auto`, in a template
         return bool(owner.args)

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from clang.cindex import CursorKind
 
 from torchbindgen.model.cpp_type import ARRAY, CppType
+from torchbindgen.model.spec import Class
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.closure import Record
 from torchbindgen.readers.headers.naming import MODULE_HOLDER
@@ -39,7 +40,7 @@ class Traits:
         self._records = records
         self._holds: dict[CppType, set[str]] = {cpp: set() for cpp in records}
         types = list(records)
-        probes = [_probe(cpp, index, records[cpp].spec.abstract) for index, cpp in enumerate(types)]
+        probes = [_probe(records[cpp].spec, index) for index, cpp in enumerate(types)]
         for scope in cursors.children(parser.probe(probes).cursor, CursorKind.NAMESPACE):
             if scope.spelling.startswith(_PROBE):
                 self._holds[types[int(scope.spelling.removeprefix(_PROBE))]] = {
@@ -60,6 +61,9 @@ class Traits:
 
     def is_default_constructible(self, cpp: CppType) -> bool:
         return "constructible" in self._holds[cpp] and self._default_compiles(cpp, frozenset())
+
+    def is_default_constructible_as_base(self, cpp: CppType) -> bool:
+        return "derived" in self._holds[cpp] and self._default_compiles(cpp, frozenset())
 
     def _copy_compiles(self, cpp: CppType, visiting: frozenset[CppType]) -> bool:
         record = self._records.get(cpp)
@@ -97,14 +101,16 @@ class Traits:
         return all(self._default_compiles(part, visiting | {cpp}) for part in parts)
 
 
-def _probe(cpp: CppType, index: int, abstract: bool) -> str:
+def _probe(spec: Class, index: int) -> str:
     # No object of an abstract class can be made, so it is copied as a base.
     copying = (
         "struct copyable : T { copyable(const copyable&) = default; };"
-        if abstract
+        if spec.abstract
         else "enum { copyable = __is_constructible(T, const T&) };"
     )
+    is_base = spec.abstract or any(each.access == "protected" for each in spec.constructors)
+    deriving = "struct derived : T { derived() = default; };" if is_base and not spec.final else ""
     return (
-        f"namespace {_PROBE}{index} {{ using T = ::{cpp}; {copying}"
+        f"namespace {_PROBE}{index} {{ using T = ::{spec.cpp}; {copying} {deriving}"
         " enum { constructible = __is_constructible(T), aggregate = __is_aggregate(T) }; }"
     )
