@@ -1,26 +1,37 @@
 """Reads C++ headers into specs, through libclang.
 
-libtorch's headers are precompiled once (`parsing`). `catalog` lists what the namespaces declare,
-and `closure` reads those classes and all that they name. What cursors do not show is asked of the
-compiler in small generated sources (`instances`, `traits`, `defaults`). `assembly` makes the specs.
+libtorch's headers are precompiled once (`units`). `namespace_index` lists what the namespaces
+declare, and `closure` reads those classes and all that they name. What cursors do not show is asked
+of the compiler in small generated sources, called probes (`instances`, `traits`, `defaults`).
+`assembly` makes the specs. Function bodies, in sources too, are the subject of `scan`.
 """
 
 from pathlib import Path
 
-from torchbindgen.readers.headers.cache import CacheEntry
-from torchbindgen.readers.headers.request import Declarations, HeaderRequest
+from torchbindgen.readers.headers.cache import Inputs, cached, digest
+from torchbindgen.readers.headers.request import (
+    Declarations,
+    HeaderRequest,
+    LeftOut,
+    place_key,
+)
+from torchbindgen.readers.headers.scan import Mentions, scan_source
 
-__all__ = ["Declarations", "HeaderRequest", "read_headers"]
+__all__ = ["Declarations", "HeaderRequest", "LeftOut", "read_headers"]
 
 
 def read_headers(request: HeaderRequest, cache: Path) -> Declarations:
     """What the headers declare. Results are kept in the folder `cache` until an input changes."""
-    entry = CacheEntry(request, cache)
-    declarations = entry.load()
-    if declarations is None:
-        # Imported late, so that a hit does not load libclang.
-        from torchbindgen.readers.headers.reader import read
+    headers = [path.resolve() for path in request.headers]
+    scans = [scan_source(request.flags, request.frontend, path, cache) for path in request.sources]
+    # The result depends on the sources only through these, so most edits leave it in the cache.
+    mentions = Mentions.of(scans, headers)
 
-        declarations = read(request, cache)
-        entry.store(declarations)
-    return declarations
+    def read() -> tuple[Declarations, Inputs]:
+        # Imported late, so that a hit does not load libclang.
+        from torchbindgen.readers.headers import reader
+
+        return reader.read(request, mentions, cache)
+
+    key = digest(request, headers, place_key(request.flags), mentions)
+    return cached(cache / f"{key}.declarations", request.frontend, read)

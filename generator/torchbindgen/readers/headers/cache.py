@@ -1,27 +1,84 @@
-"""Keeps the reader's results on disk for as long as nothing that they depend on changes."""
+"""Keeps the reader's results on disk for as long as nothing that they depend on changes.
+
+Any file in the folder may be deleted at any time, least recently used first.
+"""
 
 import hashlib
+import os
 import pickle
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeAlias, TypeVar
 from uuid import uuid4
 
 from torchbindgen import model
-from torchbindgen.readers.headers.request import Declarations, HeaderRequest
+from torchbindgen.readers.headers.worker import interruptibly
+
+# The checksum of each file as it was read, or None for a file that was looked for in vain.
+Inputs: TypeAlias = dict[Path, str | None]
 
 _DIGEST_LENGTH = 32
+_Result = TypeVar("_Result")
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:_DIGEST_LENGTH]
 
 
 def digest(*parts: object) -> str:
-    return _checksum(repr(parts).encode())
+    return checksum(repr(parts).encode())
+
+
+def file_checksum(path: Path) -> str | None:
+    try:
+        return checksum(path.read_bytes())
+    except OSError:
+        return None
 
 
 def torch_identity(frontend: Path) -> str:
     """Changes with every installation of torch, without reading its thousands of headers."""
     landmarks = [frontend / "torch" / name for name in ("torch.h", "version.h")]
     times = [path.stat().st_mtime_ns for path in landmarks if path.exists()]
-    return digest(frontend.resolve(), times, _contents(landmarks))
+    return digest(frontend.resolve(), times, list(map(file_checksum, landmarks)))
+
+
+@cache
+def libclang_identity() -> str | None:
+    """Changes with the release of libclang, without loading it."""
+    package = find_spec("clang")
+    if package is None or package.origin is None:
+        return None
+    return file_checksum(Path(package.origin).with_name("cindex.py"))
+
+
+def cached(entry: Path, frontend: Path, read: Callable[[], tuple[_Result, Inputs]]) -> _Result:
+    """The result in the file `entry`, or that of `read` if one of its inputs has changed."""
+    tools = digest(_code_identity(), libclang_identity(), torch_identity(frontend)).encode()
+    result: _Result
+    with suppress(OSError):
+        stored = entry.read_bytes()
+        seal, payload = stored[:_DIGEST_LENGTH], stored[_DIGEST_LENGTH:]
+        # The seal covers the code, so that what another version wrote is never unpickled.
+        if seal == checksum(tools + payload).encode():
+            result, inputs = pickle.loads(payload)
+            if all(file_checksum(path) == known for path, known in inputs.items()):
+                mark_used(entry)
+                return result
+    result, inputs = interruptibly(read)
+    payload = pickle.dumps((result, inputs))
+    with suppress(FileNotFoundError), scratch_file(entry.parent) as scratch:
+        scratch.write_bytes(checksum(tools + payload).encode() + payload)
+        scratch.replace(entry)
+    return result
+
+
+def mark_used(entry: Path) -> None:
+    with suppress(OSError):
+        os.utime(entry)
 
 
 @contextmanager
@@ -35,42 +92,8 @@ def scratch_file(folder: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-class CacheEntry:
-    """One file for each request: a checksum, then the result with the state of its inputs."""
-
-    def __init__(self, request: HeaderRequest, folder: Path) -> None:
-        places = [path.resolve() for path in (*request.headers, *request.sources)]
-        self._path = folder / f"{digest(request, places, request.split_flags())}.declarations"
-        packages = (Path(__file__).parent, Path(model.__file__).parent)
-        code = sorted(path for package in packages for path in package.glob("*.py"))
-        self._tools = digest(_contents(code), torch_identity(request.frontend))
-
-    def load(self) -> Declarations | None:
-        try:
-            stored = self._path.read_bytes()
-        except OSError:
-            return None
-        seal, payload = stored[:_DIGEST_LENGTH], stored[_DIGEST_LENGTH:]
-        if seal != self._seal(payload):
-            return None
-        declarations: Declarations
-        declarations, contents = pickle.loads(payload)
-        return declarations if contents == _contents(declarations.files) else None
-
-    def store(self, declarations: Declarations) -> None:
-        payload = pickle.dumps((declarations, _contents(declarations.files)))
-        with scratch_file(self._path.parent) as scratch:
-            scratch.write_bytes(self._seal(payload) + payload)
-            scratch.replace(self._path)
-
-    def _seal(self, payload: bytes) -> bytes:
-        """Covers the code as well, so that what another version wrote is never unpickled."""
-        return _checksum(self._tools.encode() + payload).encode()
-
-
-def _checksum(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:_DIGEST_LENGTH]
-
-
-def _contents(paths: Iterable[Path]) -> list[str | None]:
-    return [_checksum(path.read_bytes()) if path.is_file() else None for path in paths]
+@cache
+def _code_identity() -> str:
+    packages = (Path(__file__).parent, Path(model.__file__).parent)
+    code = sorted(path for package in packages for path in package.glob("*.py"))
+    return digest(*map(file_checksum, code))

@@ -9,11 +9,11 @@ from clang.cindex import AvailabilityKind, Cursor, CursorKind, Type
 from torchbindgen.model.cpp_type import UNKNOWN, CppType
 from torchbindgen.model.spec import Class, Enum, Enumerator, Field, Routine
 from torchbindgen.readers.headers import cursors
-from torchbindgen.readers.headers.catalog import Catalog
 from torchbindgen.readers.headers.cursors import kind
 from torchbindgen.readers.headers.files import USER, Files, Origin
 from torchbindgen.readers.headers.instances import Members, probed_members, written_members
 from torchbindgen.readers.headers.members import SOURCES, MemberReader
+from torchbindgen.readers.headers.namespace_index import NamespaceIndex
 from torchbindgen.readers.headers.naming import (
     CLONEABLE,
     MODULE_HOLDER,
@@ -42,11 +42,11 @@ class Record:
 
 
 class Closure:
-    def __init__(self, parser: Parser, files: Files, catalog: Catalog) -> None:
+    def __init__(self, parser: Parser, files: Files, index: NamespaceIndex) -> None:
         self._parser = parser
         self._files = files
-        self._catalog = catalog
-        self._reader = MemberReader(files, catalog.redeclarations)
+        self._index = index
+        self._reader = MemberReader(files, index.redeclarations)
         self._seen: set[CppType] = set()
         self._searched: set[str] = set()
         self._queue: deque[Cursor] = deque()
@@ -63,9 +63,9 @@ class Closure:
             self._want_all_in(declaration.type)
             return
         home = cursors.template_of(declaration) or declaration
-        if self._files.origin(home) != Origin.SYSTEM or self._catalog.is_asked_for(str(cpp)):
+        if self._files.origin(home) != Origin.SYSTEM or self._index.is_asked_for(str(cpp)):
             self._queue.append(declaration.get_definition() or declaration)
-            for holder in self._catalog.holders.get(cpp, ()):
+            for holder in self._index.holders.get(cpp, ()):
                 self.want(holder)
 
     def routines(self, candidates: Iterable[Cursor]) -> tuple[Routine, ...]:
@@ -206,8 +206,8 @@ class Closure:
 
     def _want_module(self) -> None:
         """Cloneable is not read, so nothing else leads to its base."""
-        if self._catalog.module is not None:
-            self.want(self._catalog.module)
+        if self._index.module is not None:
+            self.want(self._index.module)
 
 
 def _is_special(routine: Cursor, owner: Cursor) -> bool:

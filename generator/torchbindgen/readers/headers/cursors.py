@@ -1,7 +1,19 @@
 """Questions about cursors, among them those that libclang's Python binding leaves out."""
 
 from collections.abc import Iterator
-from ctypes import c_int, c_uint, c_void_p
+from ctypes import (
+    CDLL,
+    CFUNCTYPE,
+    POINTER,
+    byref,
+    c_int,
+    c_longlong,
+    c_size_t,
+    c_uint,
+    c_ulonglong,
+    c_void_p,
+    string_at,
+)
 from functools import cache
 from typing import Any
 
@@ -11,6 +23,8 @@ from clang.cindex import (
     Cursor,
     CursorKind,
     ExceptionSpecificationKind,
+    File,
+    TranslationUnit,
     Type,
     TypeKind,
 )
@@ -19,6 +33,7 @@ from torchbindgen.model.spec import Access
 
 RECORDS = frozenset({CursorKind.CLASS_DECL, CursorKind.STRUCT_DECL, CursorKind.UNION_DECL})
 TAGS = RECORDS | {CursorKind.ENUM_DECL}
+NAMESPACES = (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL)
 ALIASES = frozenset({CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL})
 METHODS = frozenset(
     {CursorKind.CXX_METHOD, CursorKind.CONVERSION_FUNCTION, CursorKind.FUNCTION_TEMPLATE}
@@ -31,22 +46,52 @@ POLISH_FOR_DECLARATION = 18
 CONSTANTS_AS_WRITTEN = 23
 
 
+_RECURSE = 2  # of CXChildVisitResult
+_Visitor = CFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
+
+
 @cache
 def _library() -> Any:
-    library = cindex.conf.lib
-    text = cindex._CXString
-    for prototype in (
-        ("clang_getCursorPrintingPolicy", [Cursor], c_void_p),
-        ("clang_PrintingPolicy_setProperty", [c_void_p, c_int, c_uint], None),
-        ("clang_PrintingPolicy_dispose", [c_void_p], None),
-        ("clang_getCursorPrettyPrinted", [Cursor, c_void_p], text, text.from_result),
-        ("clang_Cursor_isFunctionInlined", [Cursor], c_uint),
-        ("clang_Cursor_isInlineNamespace", [Cursor], c_uint),
-        ("clang_Cursor_isVariadic", [Cursor], c_uint),
-        ("clang_getExceptionSpecificationType", [Type], c_int),
-    ):
-        cindex.register_function(library, prototype, False)
+    """A handle of our own, on which prototypes can be set without disturbing the binding's."""
+    library = CDLL(cindex.conf.lib._name)
+    prototypes: dict[str, tuple[Any, ...]] = {
+        "getCursorPrintingPolicy": (c_void_p, Cursor),
+        "PrintingPolicy_setProperty": (None, c_void_p, c_int, c_uint),
+        "PrintingPolicy_dispose": (None, c_void_p),
+        "getCursorPrettyPrinted": (cindex._CXString, Cursor, c_void_p),
+        "Cursor_isFunctionInlined": (c_uint, Cursor),
+        "Cursor_isInlineNamespace": (c_uint, Cursor),
+        "Cursor_isVariadic": (c_uint, Cursor),
+        "isInvalidDeclaration": (c_uint, Cursor),
+        "getExceptionSpecificationType": (c_int, Type),
+        "getSpecializedCursorTemplate": (Cursor, Cursor),
+        "getTemplateCursorKind": (c_uint, Cursor),
+        "getNumOverloadedDecls": (c_uint, Cursor),
+        "getOverloadedDecl": (Cursor, Cursor, c_uint),
+        "getNumArgTypes": (c_int, Type),
+        "getArgType": (Type, Type, c_uint),
+        "getEnumConstantDeclValue": (c_longlong, Cursor),
+        "getEnumConstantDeclUnsignedValue": (c_ulonglong, Cursor),
+        "getFileContents": (c_void_p, TranslationUnit, File, POINTER(c_size_t)),
+        "visitChildren": (c_uint, Cursor, _Visitor, c_void_p),
+    }
+    for name, (result, *arguments) in prototypes.items():
+        function = getattr(library, f"clang_{name}")
+        function.restype, function.argtypes = result, arguments
     return library
+
+
+def _owned(result: Any, source: Cursor | Type) -> Any:
+    """A cursor or type must keep its translation unit alive."""
+    result._tu = source._tu
+    return result
+
+
+def contents(unit: TranslationUnit, file: File) -> bytes:
+    """The file as it was parsed, which may not be what the disk holds by now."""
+    size = c_size_t()
+    start = _library().clang_getFileContents(unit, file, byref(size))
+    return string_at(start, size.value) if start else b""
 
 
 def kind(cursor: Cursor) -> CursorKind:
@@ -58,6 +103,28 @@ def kind(cursor: Cursor) -> CursorKind:
 
 def children(cursor: Cursor, *kinds: CursorKind) -> list[Cursor]:
     return [child for child in cursor.get_children() if kind(child) in kinds]
+
+
+def descendants(cursor: Cursor, *kinds: CursorKind) -> list[tuple[Cursor, Cursor]]:
+    """Those of these kinds, each with its parent. Many times faster than `walk_preorder`."""
+    wanted = {each.value for each in kinds}
+    found = []
+
+    def visit(child: Cursor, parent: Cursor, _: None) -> int:
+        if child._kind_id in wanted:
+            found.append((_owned(child, cursor), _owned(parent, cursor)))
+        return _RECURSE
+
+    _library().clang_visitChildren(cursor, _Visitor(visit), None)
+    return found
+
+
+def parameters(routine: Cursor) -> list[Cursor]:
+    if kind(routine) == CursorKind.FUNCTION_TEMPLATE or routine.semantic_parent is None:
+        # The parameters of a function type in the result are children too.
+        found = children(routine, CursorKind.PARM_DECL)
+        return [each for each in found if each.semantic_parent.spelling == routine.spelling]
+    return list(routine.get_arguments())
 
 
 def access(cursor: Cursor) -> Access:
@@ -76,7 +143,8 @@ def enclosing(cursor: Cursor) -> Iterator[Cursor]:
 
 def template_of(cursor: Cursor) -> Cursor | None:
     """The template, or the member of a template, that this was made from."""
-    return _library().clang_getSpecializedCursorTemplate(cursor)
+    found = _library().clang_getSpecializedCursorTemplate(cursor)
+    return _owned(found, cursor) if found.data[0] else None
 
 
 def is_instantiation(cursor: Cursor) -> bool:
@@ -110,14 +178,14 @@ def overloads(cursor: Cursor) -> list[Cursor]:
     if names is None:
         return []
     count = library.clang_getNumOverloadedDecls(names)
-    return [library.clang_getOverloadedDecl(names, index) for index in range(count)]
+    return [_owned(library.clang_getOverloadedDecl(names, index), cursor) for index in range(count)]
 
 
 def argument_types(signature: Type) -> list[Type]:
     """The binding's own method defines a class on every call, which is slow."""
     library = _library()
     count = library.clang_getNumArgTypes(signature)
-    return [library.clang_getArgType(signature, index) for index in range(count)]
+    return [_owned(library.clang_getArgType(signature, index), signature) for index in range(count)]
 
 
 def enumerator_value(constant: Cursor) -> int:
@@ -154,6 +222,10 @@ def is_noexcept(routine: Cursor) -> bool:
     return bool(specification == ExceptionSpecificationKind.BASIC_NOEXCEPT.value)
 
 
+def is_invalid(declaration: Cursor) -> bool:
+    return bool(_library().clang_isInvalidDeclaration(declaration))
+
+
 def is_variadic(cursor: Cursor) -> bool:
     return bool(_library().clang_Cursor_isVariadic(cursor))
 
@@ -174,6 +246,8 @@ def printed(cursor: Cursor, *properties: int) -> str:
     try:
         for name in (POLISH_FOR_DECLARATION, *properties):
             library.clang_PrintingPolicy_setProperty(policy, name, 1)
-        return str(library.clang_getCursorPrettyPrinted(cursor, policy))
+        return str(
+            cindex._CXString.from_result(library.clang_getCursorPrettyPrinted(cursor, policy))
+        )
     finally:
         library.clang_PrintingPolicy_dispose(policy)

@@ -1,7 +1,6 @@
 """Whose file a declaration stands in, and what the text there says."""
 
 import re
-from collections.abc import Iterable
 from enum import Enum, auto
 from functools import cache
 from pathlib import Path
@@ -9,11 +8,7 @@ from pathlib import Path
 from clang.cindex import Cursor, SourceLocation
 
 from torchbindgen.readers.headers.comments import documentation
-from torchbindgen.readers.headers.request import HeaderRequest
-
-_COMMENT_LITERAL_OR_WORD = re.compile(
-    r"""//[^\r\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|(\w+)""", re.DOTALL
-)
+from torchbindgen.readers.headers.request import HeaderRequest, split_flag
 
 
 class Origin(Enum):
@@ -24,11 +19,6 @@ class Origin(Enum):
 
 
 USER = (Origin.LISTED, Origin.INCLUDED)
-
-
-def identifiers_in(paths: Iterable[Path]) -> set[str]:
-    texts = (_decode(path.read_bytes()) for path in paths)
-    return {word for text in texts for word in _COMMENT_LITERAL_OR_WORD.findall(text)}
 
 
 def _decode(data: bytes) -> str:
@@ -43,7 +33,7 @@ class Files:
     def __init__(self, request: HeaderRequest) -> None:
         self._listed = {path.resolve() for path in request.headers}
         self._frontend = request.frontend.resolve()
-        self._include_dirs = request.split_flags()[0]
+        self._include_dirs = [Path(path).resolve() for path in split_flag(request.flags, "-I")[0]]
         self._places: dict[str, tuple[Path, Origin]] = {}
         self._lines: dict[Path, list[str]] = {}
         self._raw_lines = cache(_raw_lines)

@@ -31,9 +31,9 @@ class MemberReader:
         read_type = _unless_dependent if is_template else spell
         signature = cursor.type.get_canonical()
         types = cursors.argument_types(signature)
-        declared = [_parameters(declaration) for declaration in (written, *later)]
+        declared = [cursors.parameters(declaration) for declaration in (written, *later)]
         if len(declared[0]) != len(types):  # a parameter pack was expanded
-            declared = [_parameters(cursor)]
+            declared = [cursors.parameters(cursor)]
         parameters = tuple(
             _parameter(read_type(clang_type), versions, cursor, with_default=not is_template)
             for clang_type, *versions in zip(types, *declared, strict=False)
@@ -88,12 +88,6 @@ class MemberReader:
         if kind(cursor) != CursorKind.FUNCTION_DECL:
             return bool(later) or cursors.is_inline_function(written)
         return any(map(cursors.is_inline_function, (cursor, *later)))
-
-
-def _parameters(routine: Cursor) -> list[Cursor]:
-    if kind(routine) == CursorKind.FUNCTION_TEMPLATE or routine.semantic_parent is None:
-        return cursors.children(routine, CursorKind.PARM_DECL)
-    return list(routine.get_arguments())
 
 
 def _parameter(

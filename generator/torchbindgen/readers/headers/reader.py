@@ -5,69 +5,63 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from clang.cindex import Cursor, CursorKind, SourceLocation, TranslationUnit
+from clang.cindex import Cursor, CursorKind
 
 from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Class, Field, Function, Option, Parameter, Routine, Spec
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.assembly import Alias, Assembly
-from torchbindgen.readers.headers.catalog import Catalog
+from torchbindgen.readers.headers.cache import Inputs
 from torchbindgen.readers.headers.closure import Closure
 from torchbindgen.readers.headers.defaults import OPAQUE, failing_defaults
 from torchbindgen.readers.headers.diagnostics import errors
-from torchbindgen.readers.headers.files import USER, Files, Origin, identifiers_in
+from torchbindgen.readers.headers.files import Files, Origin
 from torchbindgen.readers.headers.members import SOURCES
+from torchbindgen.readers.headers.namespace_index import NamespaceIndex
 from torchbindgen.readers.headers.naming import declaration_of, qualified_name, spell
 from torchbindgen.readers.headers.parsing import Parser
 from torchbindgen.readers.headers.request import Declarations, HeaderRequest
+from torchbindgen.readers.headers.scan import Mentions
+from torchbindgen.readers.headers.scanner import scan_unit
 from torchbindgen.readers.headers.traits import Traits
 
 _REQUESTED = "torchbindgen_requested_"
 _Valued = TypeVar("_Valued", Parameter, Field, Option)
 
 
-def read(request: HeaderRequest, cache: Path) -> Declarations:
-    for path in (*request.headers, *request.sources):
+def read(request: HeaderRequest, mentions: Mentions, cache: Path) -> tuple[Declarations, Inputs]:
+    for path in request.headers:
         if not path.is_file():
             raise UserError("no such file", path)
     parser = Parser(request, cache)
     unit = parser.parse_headers()
     files = Files(request)
-    user_files = _user_files(unit, files, request)
-    catalog = Catalog(unit, files, request.namespaces)
+    in_headers = scan_unit(unit)
+    index = NamespaceIndex(unit, files, request.namespaces)
     requested = list(_requested(parser, request.instantiate))
 
-    closure = Closure(parser, files, catalog)
+    closure = Closure(parser, files, index)
     for cursor in (
-        *catalog.types,
+        *index.types,
         *(cursor for _, cursor in requested),
-        *_mentioned_modules(catalog, files, identifiers_in(user_files)),
+        *_mentioned_modules(index, files, {*mentions.layers, *in_headers.layers}),
     ):
         closure.want(cursor)
-    functions = list(_functions(catalog, closure, files))
+    functions = list(_functions(index, closure, files))
     closure.complete()
 
     aliases = {
         cpp: [Alias(qualified_name(alias), files.doc(alias)) for alias in found]
-        for cpp, found in catalog.aliases.items()
+        for cpp, found in index.aliases.items()
     }
     names = {spell(cursor.type): name for name, cursor in reversed(requested)}
     classes = Assembly(closure.records, Traits(parser, closure.records), aliases, names).classes()
     specs: list[Spec] = [*classes, *closure.enums, *functions]
-    specs += _unused_templates(catalog, closure, files)
+    specs += _unused_templates(index, closure, files)
     specs = sorted(_with_checked_defaults(parser, specs), key=lambda spec: str(spec.cpp))
-    return Declarations(tuple(specs), parser.includes, user_files)
-
-
-def _user_files(unit: TranslationUnit, files: Files, request: HeaderRequest) -> tuple[Path, ...]:
-    found = {path.resolve() for path in (*request.headers, *request.sources)}
-    if request.headers:
-        for inclusion in unit.get_includes():
-            path, origin = files.place(SourceLocation.from_offset(unit, inclusion.include, 0))
-            if origin in USER:
-                found.add(path)
-    return tuple(sorted(found))
+    read_files = tuple(sorted({path.resolve() for path in parser.inputs}))
+    return Declarations(tuple(specs), parser.includes, read_files), parser.inputs
 
 
 def _requested(
@@ -92,9 +86,9 @@ def _requested(
         yield name, declaration
 
 
-def _mentioned_modules(catalog: Catalog, files: Files, words: set[str]) -> Iterator[Cursor]:
+def _mentioned_modules(index: NamespaceIndex, files: Files, words: set[str]) -> Iterator[Cursor]:
     """libtorch's modules that the user's code names, and so may register as children."""
-    for module, holders in catalog.holders.items():
+    for module, holders in index.holders.items():
         for holder in holders:
             if files.origin(holder) == Origin.FRONTEND and words & {
                 module.short_name,
@@ -103,8 +97,8 @@ def _mentioned_modules(catalog: Catalog, files: Files, words: set[str]) -> Itera
                 yield holder
 
 
-def _functions(catalog: Catalog, closure: Closure, files: Files) -> Iterator[Function]:
-    for name, declarations in catalog.functions.items():
+def _functions(index: NamespaceIndex, closure: Closure, files: Files) -> Iterator[Function]:
+    for name, declarations in index.functions.items():
         if overloads := closure.routines(declarations):
             yield Function(
                 name=declarations[0].spelling,
@@ -116,9 +110,9 @@ def _functions(catalog: Catalog, closure: Closure, files: Files) -> Iterator[Fun
             )
 
 
-def _unused_templates(catalog: Catalog, closure: Closure, files: Files) -> Iterator[Class]:
+def _unused_templates(index: NamespaceIndex, closure: Closure, files: Files) -> Iterator[Class]:
     used = {cpp.name for cpp in closure.records}
-    for template in catalog.templates:
+    for template in index.templates:
         name = qualified_name(template)
         if name not in used:
             yield Class(

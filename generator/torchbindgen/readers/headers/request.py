@@ -1,5 +1,6 @@
 """What the header reader is asked, and what it answers."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,20 +15,9 @@ class HeaderRequest:
     namespaces: tuple[str, ...] = ()  # libtorch's, to read whole with those nested in them
     headers: tuple[Path, ...] = ()  # the user's: all that they declare is read
     found_in_folders: tuple[Path, ...] = ()  # those of `headers` that may be left out if faulty
-    sources: tuple[Path, ...] = ()  # the user's: only searched for libtorch's module names
+    sources: tuple[Path, ...] = ()  # the user's: searched for the layers and templates they name
     instantiate: tuple[tuple[str, CppType], ...] = ()  # further instantiations, each with a name
     documented: tuple[tuple[str, CppType], ...] = ()  # the same from Javadoc, which may fail
-
-    def split_flags(self) -> tuple[tuple[Path, ...], tuple[str, ...]]:
-        """The -I folders, and the other flags."""
-        folders, others = [], []
-        flags = iter(self.flags)
-        for flag in flags:
-            if flag.startswith("-I"):
-                folders.append(Path(flag[2:] or next(flags, "")).resolve())
-            else:
-                others.append(flag)
-        return tuple(folders), tuple(others)
 
 
 @dataclass(frozen=True)
@@ -42,5 +32,25 @@ class LeftOut:
 class Declarations:
     specs: tuple[Spec, ...]  # sorted by C++ name
     includes: tuple[Path, ...]  # what to #include after <torch/torch.h> to see each header once
-    files: tuple[Path, ...]  # the non-system files that were read, sources included
+    # Every header that was read after <torch/torch.h>, and where each missing one would be found.
+    files: tuple[Path, ...]
     left_out: tuple[LeftOut, ...] = ()
+
+
+def split_flag(flags: Iterable[str], *options: str) -> tuple[list[str], list[str]]:
+    """The values of these options, whether joined to them or not, and all other flags."""
+    values, others = [], []
+    words = iter(flags)
+    for word in words:
+        option = next((option for option in options if word.startswith(option)), None)
+        if option is None:
+            others.append(word)
+        else:
+            values.append(word.removeprefix(option) or next(words, ""))
+    return values, others
+
+
+def place_key(flags: Sequence[str]) -> object:
+    """The flags for a cache's key: a relative path in them depends on the working folder."""
+    paths = split_flag(flags, "-I", "-isystem", "-iquote", "-include")[0]
+    return tuple(flags), [Path(path).resolve() for path in paths]

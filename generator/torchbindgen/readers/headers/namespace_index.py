@@ -17,11 +17,10 @@ from torchbindgen.readers.headers.naming import (
     spell,
 )
 
-_SCOPES = (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL)
 _FUNCTIONS = cursors.METHODS | {CursorKind.FUNCTION_DECL, CursorKind.CONSTRUCTOR}
 
 
-class Catalog:
+class NamespaceIndex:
     """The declarations at namespace scope in the user's files and libtorch's, in their order."""
 
     def __init__(self, unit: TranslationUnit, files: Files, namespaces: Iterable[str]) -> None:
@@ -46,7 +45,7 @@ class Catalog:
             if not prefix and self._is_foreign(cursor):
                 continue
             origin = self._files.origin(cursor)
-            if kind(cursor) in _SCOPES:
+            if kind(cursor) in cursors.NAMESPACES:
                 inner = prefix if cursors.is_transparent(cursor) else f"{prefix}{cursor.spelling}::"
                 on_the_way = any(name.startswith(inner) for name in self._namespaces) and inner
                 if origin != Origin.SYSTEM or on_the_way or self.is_asked_for(inner):
@@ -87,7 +86,7 @@ class Catalog:
 
 def _is_named_free_function(cursor: Cursor) -> bool:
     """Free operators are left out, since a spec's `cpp` cannot hold their names."""
-    if kind(cursor.semantic_parent) not in (*_SCOPES, CursorKind.TRANSLATION_UNIT):
+    if kind(cursor.semantic_parent) not in (*cursors.NAMESPACES, CursorKind.TRANSLATION_UNIT):
         return False
     is_specialization = (
         kind(cursor) == CursorKind.FUNCTION_DECL and cursors.template_of(cursor) is not None
