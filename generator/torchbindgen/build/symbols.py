@@ -36,7 +36,7 @@ def demangled(symbols: set[str]) -> dict[str, str]:
 
 
 def _load(extension: Path, torch: Torch) -> list[str]:
-    search = [str(torch.root / "lib"), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+    search = [str(torch.library_dir), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
     output = _run("ldd", "-r", extension.resolve(), LD_LIBRARY_PATH=os.pathsep.join(search))
     return output.splitlines()
 

@@ -16,14 +16,20 @@ from torchbindgen.errors import UserError
 
 @dataclass(frozen=True)
 class Torch:
-    root: Path
+    root: Path  # of the Python package
+    include_dir: Path
+    library_dir: Path
     version: str  # without its local part: "2.13.0"
     standard: str
     abi: str
 
     @property
     def frontend(self) -> Path:
-        return self.root / "include/torch/csrc/api/include"
+        return self.include_dir / "torch/csrc/api/include"
+
+    @property
+    def include_dirs(self) -> tuple[Path, ...]:
+        return self.include_dir, self.frontend
 
     @property
     def version_file(self) -> Path:
@@ -41,7 +47,17 @@ def find_torch() -> Torch:
     cmake = configuration.read_text()
     version = _found(r"__version__ = '([^'+]+)", (root / "version.py").read_text(), "unknown")
     standard = _found(r"CXX_STANDARD (\d+)", cmake, "17")
-    return Torch(root, version, standard, _found(r"_GLIBCXX_USE_CXX11_ABI=(\d)", cmake, "1"))
+    abi = _found(r"_GLIBCXX_USE_CXX11_ABI=(\d)", cmake, "1")
+    return Torch(root, root / "include", root / "lib", version, standard, abi)
+
+
+def pybind11_include(torch: Torch) -> Path:
+    """torch's own copy if it has one, since only that is sure to share its registered types."""
+    if (torch.include_dir / "pybind11/pybind11.h").exists():
+        return torch.include_dir
+    import pybind11
+
+    return Path(pybind11.get_include())
 
 
 def find_compiler() -> list[str]:
@@ -72,7 +88,7 @@ def parser_flags(torch: Torch) -> tuple[str, ...]:
     """With which libclang sees what the compiler will. It has no standard headers of its own."""
     asked = [*find_compiler(), "-print-file-name=include"]
     builtin = subprocess.run(asked, capture_output=True, text=True).stdout.strip()
-    folders = (torch.root / "include", torch.frontend, python_include(), builtin)
+    folders = (*torch.include_dirs, pybind11_include(torch), python_include(), builtin)
     flags = [f"-std=c++{torch.standard}", f"-D_GLIBCXX_USE_CXX11_ABI={torch.abi}", "-DNDEBUG"]
     return (*flags, *(part for folder in folders for part in ("-isystem", str(folder))))
 

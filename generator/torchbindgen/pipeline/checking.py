@@ -50,7 +50,8 @@ def _with_recorded_inputs(settings: Settings) -> Settings:
     if manifest is None or any(spec.page for spec in load_specs(folder)):
         return settings
     files = project_files.from_manifest(manifest, folder)
-    paths = {name: tuple(map(str, values)) for name, values in vars(files).items()}
+    names = ("headers", "sources", "include_dirs", "defines", "link")
+    paths = {name: tuple(map(str, getattr(files, name))) for name in names}
     return replace(settings, **paths)  # type: ignore[arg-type]
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from torchbindgen.diff import Change, compare
 from torchbindgen.errors import UserError
+from torchbindgen.model.project import ProjectFiles
 from torchbindgen.model.spec import Class, Function, Spec
 from torchbindgen.model.store import MANIFEST, load_specs
 from torchbindgen.pipeline.context import FRONTEND, Context, is_within
 from torchbindgen.pipeline.parsing import is_public, scope_of
-from torchbindgen.pipeline.project_files import ProjectFiles
 from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
 from torchbindgen.readers.javadoc import read_javadoc
 

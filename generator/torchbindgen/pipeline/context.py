@@ -8,11 +8,11 @@ from pathlib import Path
 from torchbindgen.build.toolchain import find_torch, parser_flags
 from torchbindgen.errors import UserError
 from torchbindgen.model.override import Overrides
+from torchbindgen.model.project import ProjectFiles
 from torchbindgen.model.spec import Class, Spec
 from torchbindgen.model.spelling import respell
 from torchbindgen.model.store import load_overrides
 from torchbindgen.model.twin import Twins
-from torchbindgen.pipeline.project_files import ProjectFiles
 from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
 from torchbindgen.plan.names import is_libtorch
 from torchbindgen.readers.headers import Declarations, HeaderRequest, read_headers
@@ -66,7 +66,7 @@ class Context:
                 raise UserError(cause, self.settings.spec_folder / "overrides")
         wanted = [(name, respell(cpp)) for name, cpp in self.overrides.instantiate.items()]
         request = HeaderRequest(
-            flags=(*parser_flags(self.torch), *files.flags),
+            flags=(*parser_flags(self.torch), *files.preprocessor_flags),
             frontend=self.torch.frontend,
             namespaces=(*FRONTEND, *namespaces) if scopes or not files.headers else (),
             headers=files.headers,

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import CppType
+from torchbindgen.model.project import ProjectFiles
 from torchbindgen.model.spec import Spec
 from torchbindgen.model.spelling import respell
 from torchbindgen.model.store import load_manifest, load_specs
 from torchbindgen.pipeline import ledger, project_files
 from torchbindgen.pipeline.context import Context
 from torchbindgen.pipeline.parsing import Parsed, parse
-from torchbindgen.pipeline.project_files import ProjectFiles, relative
+from torchbindgen.pipeline.project_files import relative
 from torchbindgen.pipeline.settings import SHIPPED_SPECS
 from torchbindgen.plan import PlanRequest, plan_package
 from torchbindgen.plan.catalog import Catalog

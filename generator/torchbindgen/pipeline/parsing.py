@@ -6,11 +6,11 @@ from pathlib import Path
 
 from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import CppType
+from torchbindgen.model.project import ProjectFiles
 from torchbindgen.model.spec import Class, Function, Spec
 from torchbindgen.model.store import load_manifest, load_specs, spec_changes
 from torchbindgen.pipeline import project_files
 from torchbindgen.pipeline.context import Context, is_within
-from torchbindgen.pipeline.project_files import ProjectFiles
 from torchbindgen.pipeline.settings import Settings
 from torchbindgen.plan.names import is_libtorch
 from torchbindgen.readers.javadoc import read_javadoc
@@ -67,7 +67,7 @@ def parse(context: Context) -> Parsed:
 
     specs = list(filter(is_rewritten, specs))
     is_obsolete = _obsolete(folder, list(stored.values()), files, declared.files)
-    manifest = files.manifest(folder) if files.headers else None
+    manifest = project_files.to_manifest(files, folder) if files.headers else None
     changes = spec_changes(folder, specs, manifest, is_obsolete)
     kept = {cpp: spec for cpp, spec in stored.items() if not is_obsolete(spec)}
     if not files.headers and (older := load_manifest(folder)):

@@ -2,10 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from torchbindgen.errors import UserError
+from torchbindgen.model.project import ProjectFiles
 from torchbindgen.model.spec import Manifest
 from torchbindgen.pipeline.settings import Settings
 
@@ -16,43 +16,29 @@ _DEFINITION = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?")
 _UNSPELLABLE = re.compile(r'["\\;\n|]')
 
 
-@dataclass(frozen=True)
-class ProjectFiles:
-    headers: tuple[Path, ...] = ()
-    sources: tuple[Path, ...] = ()
-    include_dirs: tuple[Path, ...] = ()
-    defines: tuple[str, ...] = ()
-    link: tuple[Path | str, ...] = ()  # files, and names for the linker to look up
+def _checked(files: ProjectFiles) -> ProjectFiles:
+    for path in (*files.headers, *files.sources, *files.include_dirs, *files.library_files):
+        if not path.exists():
+            raise UserError("no such file or folder", relative(path, Path.cwd()))
+        if _UNSPELLABLE.search(str(path)):
+            raise UserError('a path for C++ cannot hold any of " \\ ; |', path)
+    for definition in files.defines:
+        if not _DEFINITION.fullmatch(definition):
+            raise UserError(f"-D {definition!r} is neither NAME nor NAME=VALUE")
+    return files
 
-    def __post_init__(self) -> None:
-        for path in (*self.headers, *self.sources, *self.include_dirs, *self.library_files):
-            if not path.exists():
-                raise UserError("no such file or folder", relative(path, Path.cwd()))
-            if _UNSPELLABLE.search(str(path)):
-                raise UserError('a path for C++ cannot hold any of " \\ ; |', path)
-        for definition in self.defines:
-            if not _DEFINITION.fullmatch(definition):
-                raise UserError(f"-D {definition!r} is neither NAME nor NAME=VALUE")
 
-    @property
-    def library_files(self) -> tuple[Path, ...]:
-        return tuple(library for library in self.link if isinstance(library, Path))
+def to_manifest(files: ProjectFiles, folder: Path) -> Manifest:
+    def stored(paths: tuple[Path, ...]) -> tuple[str, ...]:
+        return tuple(relative(path, folder) for path in paths)
 
-    @property
-    def flags(self) -> tuple[str, ...]:
-        return (*(f"-I{path}" for path in self.include_dirs), *(f"-D{d}" for d in self.defines))
-
-    def manifest(self, folder: Path) -> Manifest:
-        def stored(paths: tuple[Path, ...]) -> tuple[str, ...]:
-            return tuple(relative(path, folder) for path in paths)
-
-        return Manifest(
-            headers=stored(self.headers),
-            sources=stored(self.sources),
-            include_dirs=stored(self.include_dirs),
-            defines=self.defines,
-            link=tuple(relative(x, folder) if isinstance(x, Path) else x for x in self.link),
-        )
+    return Manifest(
+        headers=stored(files.headers),
+        sources=stored(files.sources),
+        include_dirs=stored(files.include_dirs),
+        defines=files.defines,
+        link=tuple(relative(x, folder) if isinstance(x, Path) else x for x in files.link),
+    )
 
 
 def relative(path: Path, folder: Path) -> str:
@@ -63,23 +49,25 @@ def from_settings(settings: Settings) -> ProjectFiles:
     folders = [path for path in settings.headers if Path(path).is_dir()]
     # Those of another libtorch would not suit the torch that the package is imported with.
     includes = [path for path in settings.include_dirs if not _is_libtorch(Path(path))]
-    return ProjectFiles(
+    files = ProjectFiles(
         headers=_expanded(settings.headers, _HEADERS),
         sources=_expanded(settings.sources, _SOURCES),
         include_dirs=_resolved(Path(), (*includes, *folders)),
         defines=settings.defines,
         link=tuple(_library(Path(), library) for library in settings.link),
     )
+    return _checked(files)
 
 
 def from_manifest(manifest: Manifest, folder: Path) -> ProjectFiles:
-    return ProjectFiles(
+    files = ProjectFiles(
         headers=_resolved(folder, manifest.headers),
         sources=_resolved(folder, manifest.sources),
         include_dirs=_resolved(folder, manifest.include_dirs),
         defines=manifest.defines,
         link=tuple(_library(folder, library) for library in manifest.link),
     )
+    return _checked(files)
 
 
 def _is_libtorch(include_dir: Path) -> bool:

@@ -1,0 +1,66 @@
+"""Digests of the contents of files, for deciding whether work must be done again.
+
+Only content counts, so a file that is restored with an older time shows as changed, and one that
+is merely touched does not. To save reading, an unchanged size, mtime, ctime and inode vouch for a
+digest that was taken earlier. They cannot vouch for a file that had only just been written then,
+because a second write within the same tick of the clock would leave all four as they were.
+"""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from torchbindgen.model.staging import write_changes
+
+_COARSEST_TICK_NS = 2_000_000_000
+
+
+def digest(*values: object) -> str:
+    """Of plain values, whose `repr` is the same in every process."""
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:32]
+
+
+class Fingerprints:
+    """Remembers digests in the file `record`, whose loss costs nothing but time."""
+
+    def __init__(self, record: Path) -> None:
+        self._record = record
+        self._known: dict[str, Any] = {}  # a path's size, mtime, ctime, inode and digest
+        self._is_changed = False
+        with suppress(OSError, ValueError, TypeError):
+            stored = dict(json.loads(record.read_bytes()))
+            self._known = {path: list(entry) for path, entry in stored.items()}
+
+    def of(self, path: str | Path) -> str | None:
+        """None if there is no such file, or it cannot be read."""
+        name = os.fspath(path)
+        try:
+            found = os.stat(name)  # noqa: PTH116 - making a Path would take longer than the call
+            status = [found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino]
+            known = self._known.get(name, [])
+            if known[:-1] == status:
+                return str(known[-1])
+            is_settled = found.st_ctime_ns < time.time_ns() - _COARSEST_TICK_NS
+            with Path(name).open("rb") as stream:
+                contents = hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+        except OSError:
+            return None
+        if is_settled:
+            self._known[name] = [*status, contents]
+            self._is_changed = True
+        return contents
+
+    def of_all(self, paths: Iterable[str | Path]) -> str:
+        """One digest of these files' names and contents."""
+        return digest([(os.fspath(path), self.of(path)) for path in paths])
+
+    def save(self) -> None:
+        if self._is_changed:
+            present = {path: entry for path, entry in self._known.items() if Path(path).exists()}
+            write_changes({self._record: json.dumps(present)})
+            self._is_changed = False

@@ -1,0 +1,33 @@
+"""A package's own C++: its files, and how to compile and link them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectFiles:
+    """Every path is absolute."""
+
+    headers: tuple[Path, ...] = ()  # what they declare is bound
+    found_in_folders: tuple[Path, ...] = ()  # the headers that the user did not name one by one
+    includes: tuple[Path, ...] = ()  # what the prelude includes, in order; known once they are read
+    sources: tuple[Path, ...] = ()
+    extra: tuple[Path, ...] = ()  # sources with hand-written bindings
+    include_dirs: tuple[Path, ...] = ()
+    system_include_dirs: tuple[Path, ...] = ()
+    defines: tuple[str, ...] = ()  # NAME or NAME=VALUE
+    options: tuple[str, ...] = ()  # further words for the compiler's command line
+    standard: str = ""  # the value of -std, such as "gnu++23", where torch's own will not do
+    link: tuple[Path | str, ...] = ()  # files, and names or flags for the linker
+
+    @property
+    def library_files(self) -> tuple[Path, ...]:
+        return tuple(library for library in self.link if isinstance(library, Path))
+
+    @property
+    def preprocessor_flags(self) -> tuple[str, ...]:
+        return (
+            *(f"-I{folder}" for folder in self.include_dirs),
+            *(word for folder in self.system_include_dirs for word in ("-isystem", str(folder))),
+            *(f"-D{definition}" for definition in self.defines),
+        )
