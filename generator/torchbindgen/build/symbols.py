@@ -3,12 +3,12 @@
 import os
 import re
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
-from torchbindgen.build.toolchain import Torch
+from torchbindgen.build.toolchain import Torch, environment_flags, find_compiler
 
 _UNDEFINED = re.compile(r"undefined symbol: ([^\s,]+)")
-_LOADED = re.compile(r"\s*(\S+) => (.+) \(0x")
 _IN_INTERPRETER = ("Py", "_Py")
 
 
@@ -18,10 +18,24 @@ def missing_symbols(extension: Path, torch: Torch) -> set[str]:
     return {symbol for symbol in found if not symbol.startswith(_IN_INTERPRETER)}
 
 
-def loaded_libraries(extension: Path, torch: Torch) -> dict[str, Path]:
-    """The shared libraries that it loads, by the names that it asks for."""
-    matches = filter(None, map(_LOADED.match, _load(extension, torch)))
-    return {match[1]: Path(match[2]).resolve() for match in matches}
+def library_files(link: Sequence[Path | str]) -> list[Path]:
+    """The files that the linker can take for these and for LDFLAGS, whether by path or by name."""
+    flags = environment_flags("LDFLAGS")
+    words = [
+        word if word[0] == "-" else f"-l{word}" for word in link if isinstance(word, str) and word
+    ]
+    joined = "\0".join(["", *flags, *words])
+    found = [library for library in link if isinstance(library, Path)]
+    found += [Path(word) for word in flags if word[:1] != "-" and Path(word).is_file()]
+    if names := re.findall(r"\0-l\0?([^\0]+)", joined):
+        listed = re.search(r"libraries: =(.*)", _run(*find_compiler(), "-print-search-dirs"))
+        folders = re.findall(r"\0(?:-Wl,)?-L[\0,]?([^\0]+)", joined)
+        folders += [*(listed[1].split(os.pathsep) if listed else []), "/usr/local/lib"]
+        for name in names:
+            files = [name[1:]] if name[0] == ":" else [f"lib{name}.so", f"lib{name}.a"]
+            places = (Path(folder, file) for folder in folders for file in files)
+            found += [place for place in places if place.is_file()][:1]
+    return found
 
 
 def defined_symbols(objects: list[Path]) -> set[str]:

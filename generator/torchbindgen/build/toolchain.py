@@ -13,6 +13,9 @@ from pathlib import Path
 
 from torchbindgen.errors import UserError
 
+NEWEST_TRIED = (2, 14)  # as in the table in docs/shipping.md
+_FRONTEND = "torch/csrc/api/include"
+
 
 @dataclass(frozen=True)
 class Torch:
@@ -25,7 +28,7 @@ class Torch:
 
     @property
     def frontend(self) -> Path:
-        return self.include_dir / "torch/csrc/api/include"
+        return self.include_dir / _FRONTEND
 
     @property
     def include_dirs(self) -> tuple[Path, ...]:
@@ -35,6 +38,10 @@ class Torch:
     def version_file(self) -> Path:
         return self.root / "version.py"
 
+    @property
+    def is_newer_than_tried(self) -> bool:
+        return tuple(map(int, re.findall(r"\d+", self.version)[:2])) > NEWEST_TRIED
+
 
 def find_torch() -> Torch:
     spec = find_spec("torch")
@@ -42,13 +49,18 @@ def find_torch() -> Torch:
         raise UserError("torch is not installed; install it with `pip install torch`")
     root = Path(spec.origin).parent
     configuration = root / "share/cmake/Torch/TorchConfig.cmake"
-    if not configuration.exists():
-        raise UserError(f"the torch in {root} has no C++ headers; install one from pip")
+    # A wheel has libtorch inside the package. conda-forge has it under the environment's prefix,
+    # into which the package's share/cmake is a link.
+    prefixes = (root, configuration.resolve().parents[3])
+    prefix = next((p for p in prefixes if (p / "include" / _FRONTEND).is_dir()), None)
+    if prefix is None or not configuration.exists():
+        cause = f"the torch in {root} has no C++ headers; install one from pip or conda-forge"
+        raise UserError(cause)
     cmake = configuration.read_text()
-    version = _found(r"__version__ = '([^'+]+)", (root / "version.py").read_text(), "unknown")
+    version = _found(r"__version__ = ['\"]([^'\"+]+)", (root / "version.py").read_text(), "unknown")
     standard = _found(r"CXX_STANDARD (\d+)", cmake, "17")
     abi = _found(r"_GLIBCXX_USE_CXX11_ABI=(\d)", cmake, "1")
-    return Torch(root, root / "include", root / "lib", version, standard, abi)
+    return Torch(root, prefix / "include", prefix / "lib", version, standard, abi)
 
 
 def pybind11_include(torch: Torch) -> Path:
@@ -64,7 +76,7 @@ def find_compiler() -> list[str]:
     """The command, as CMake would choose it."""
     if sys.platform != "linux":
         raise UserError("bindings can be compiled on Linux only")
-    command = shlex.split(os.environ.get("CXX", "")) or ["c++"]
+    command = environment_flags("CXX") or ["c++"]
     path = shutil.which(command[0])
     if path is None:
         raise UserError(
@@ -84,13 +96,43 @@ def extension_name() -> str:
     return f"_native{sysconfig.get_config_var('EXT_SUFFIX')}"
 
 
+def environment_flags(variable: str) -> list[str]:
+    try:
+        return shlex.split(os.environ.get(variable, ""))
+    except ValueError as error:
+        raise UserError(f"cannot split {variable} into words: {error}") from None
+
+
 def parser_flags(torch: Torch) -> tuple[str, ...]:
-    """With which libclang sees what the compiler will. It has no standard headers of its own."""
-    asked = [*find_compiler(), "-print-file-name=include"]
-    builtin = subprocess.run(asked, capture_output=True, text=True).stdout.strip()
-    folders = (*torch.include_dirs, pybind11_include(torch), python_include(), builtin)
-    flags = [f"-std=c++{torch.standard}", f"-D_GLIBCXX_USE_CXX11_ABI={torch.abi}", "-DNDEBUG"]
-    return (*flags, *(part for folder in folders for part in ("-isystem", str(folder))))
+    """With which libclang sees what the compiler will, down to the same standard library."""
+    own = (*torch.include_dirs, pybind11_include(torch), python_include())
+    folders = dict.fromkeys([*map(str, own), *_compiler_include_dirs()])
+    return (
+        f"-std=c++{torch.standard}",
+        f"-D_GLIBCXX_USE_CXX11_ABI={torch.abi}",
+        "-nostdinc",
+        "-nostdinc++",
+        *(word for folder in folders for word in ("-isystem", folder)),
+    )
+
+
+def _compiler_include_dirs() -> list[str]:
+    """Where the compiler looks for `#include <...>`, in order."""
+    command = [*find_compiler(), *environment_flags("CXXFLAGS"), "-x", "c++", "-E", "-v", "-"]
+    answer = subprocess.run(
+        command,
+        env=os.environ | {"LC_ALL": "C"},
+        input="",
+        capture_output=True,
+        text=True,
+        errors="surrogateescape",
+    )
+    listed = re.search(r"<\.\.\.> search starts here:\n(.*?)End of search", answer.stderr, re.S)
+    if answer.returncode or not listed:
+        errors = [line for line in answer.stderr.splitlines() if "error" in line]
+        cause = errors[0] if errors else "it does not answer as g++ and clang++ do"
+        raise UserError(f"cannot run the compiler {command[0]}; check CXX and CXXFLAGS: {cause}")
+    return [os.path.realpath(line.strip()) for line in listed[1].splitlines()]
 
 
 def _found(pattern: str, text: str, otherwise: str) -> str:

@@ -1,7 +1,6 @@
 """The command and its subcommands."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,12 @@ from typing import Any
 import click
 
 from torchbindgen import __version__
-from torchbindgen.cli.configuration import PARSED, setting_flags, settings_from
+from torchbindgen.cli.configuration import PARSED, setting_flags, settings_from, with_flags_repeated
 from torchbindgen.cli.parity import parity
 from torchbindgen.cli.terminal import Terminal
 from torchbindgen.errors import UserError
-from torchbindgen.pipeline.running import Run
+from torchbindgen.pipeline.cache import cache_folder
+from torchbindgen.pipeline.running import Run, exclusive_run
 from torchbindgen.pipeline.settings import Settings
 
 _FINDINGS_SHOWN = 40
@@ -21,6 +21,9 @@ _terminal = Terminal()
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, with_flags_repeated(args, self.commands))
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -39,23 +42,24 @@ def _settings(flags: dict[str, Any]) -> Settings:
     return settings_from(click.get_current_context().find_root().params, flags)
 
 
-@contextmanager
-def _run(flags: dict[str, Any]) -> Iterator[Run]:
-    run = Run(_settings(flags), _terminal)
-    with run.exclusive():
-        yield run
+def _run(flags: dict[str, Any]) -> AbstractContextManager[Run]:
+    return exclusive_run(_settings(flags), _terminal)
 
 
-def _refuse_inputs(flags: dict[str, Any]) -> None:
+def _refuse_inputs(flags: dict[str, Any], inputs: tuple[str, ...]) -> None:
     given = click.get_current_context().find_root().params | {k: v for k, v in flags.items() if v}
-    if any(given[name] for name in PARSED):
+    if any(given[name] for name in inputs):
         raise click.UsageError("this stage works from the specs; give the inputs to `parse`")
 
 
-def _importable(run: Run) -> None:
-    settings = run.settings
-    result = f"Built {settings.package_folder}; import it with {settings.output} on PYTHONPATH."
-    _terminal.summarise(settings, run.stamp, result)
+def _summarise(run: Run, result: str) -> None:
+    _terminal.summarise(run.stamp.summary, run.settings.source_folder / "report.md")
+    click.echo(result)
+
+
+def _summarise_build(run: Run) -> None:
+    folder, output = run.settings.package_folder, run.settings.output
+    _summarise(run, f"Built {folder}; import it with {output} on PYTHONPATH.")
 
 
 @click.group(
@@ -75,7 +79,7 @@ def main(context: click.Context, /, **flags: Any) -> None:
     if context.invoked_subcommand is None:
         with _run(flags) as run:
             run.everything()
-            _importable(run)
+            _summarise_build(run)
 
 
 @main.command()
@@ -90,20 +94,20 @@ def parse(**flags: Any) -> None:
 @setting_flags
 def generate(**flags: Any) -> None:
     """Write C++, Python and stubs from the specs."""
-    _refuse_inputs(flags)
+    _refuse_inputs(flags, PARSED)
     with _run(flags) as run:
         run.generate(parses=False)
-        _terminal.summarise(run.settings, run.stamp, f"Generated {run.settings.source_folder}.")
+        _summarise(run, f"Generated {run.settings.source_folder}.")
 
 
 @main.command()
 @setting_flags
 def build(**flags: Any) -> None:
     """Compile what was generated."""
-    _refuse_inputs(flags)
+    _refuse_inputs(flags, (*PARSED, "extra"))
     with _run(flags) as run:
         run.build()
-        _importable(run)
+        _summarise_build(run)
 
 
 @main.command()
@@ -112,13 +116,13 @@ def wheel(**flags: Any) -> None:
     """Run every stage, and leave a wheel in dist/."""
     with _run(flags) as run:
         path = run.wheel(Path("dist"))
-        _terminal.summarise(run.settings, run.stamp, f"Wrote {path}.")
+        _summarise(run, f"Wrote {path}.")
 
 
 @main.command()
 @setting_flags
 def check(**flags: Any) -> None:
-    """Exit with 1 if anything is stale, idle or lost. Writes nothing."""
+    """Exit with 1 if files are out of date, overrides unused or members lost."""
     from torchbindgen.pipeline.checking import findings
 
     found = findings(_settings(flags))
@@ -143,7 +147,9 @@ def diff(old: str, new: str, form: Any, fail_on_breaking: bool, **flags: Any) ->
     from torchbindgen.diff import format_changes
     from torchbindgen.pipeline.comparing import changes_between
 
-    changes = changes_between(old, new, _settings(flags))
+    settings = _settings(flags)
+    cache = cache_folder(Path(settings.build_dir))
+    changes = changes_between(old, new, settings.namespaces, settings.package, cache)
     click.echo(format_changes(changes, form).rstrip())
     if fail_on_breaking and any(change.breaking for change in changes):
         raise SystemExit(1)

@@ -2,21 +2,24 @@
 
 import dataclasses
 import difflib
+import itertools
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 from torchbindgen.errors import UserError
-from torchbindgen.pipeline.settings import Settings
+from torchbindgen.pipeline.settings import Inputs, Settings
 
 FORMAT = 1
 _FILE = Path("pyproject.toml")
-_INPUTS = ("javadoc", "headers", "sources", "all_declared")
-PARSED = (*_INPUTS, "namespaces", "include_dirs", "defines", "link")  # what the specs record
+_INPUTS = ("javadoc", "headers", "sources", "extra", "all_declared")
+# What only the parse stage reads. Later stages find it in the specs.
+PARSED = tuple(field.name for field in dataclasses.fields(Inputs) if field.name != "extra")
+_TAKE_SEVERAL = ("--javadoc", "--header", "--source", "--exclude", "--extra")
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Settings)} | {
     "format": FORMAT
 }
@@ -28,11 +31,19 @@ def _repeated(flags: str, name: str, metavar: str, help: str) -> Any:
 
 
 _FLAGS = (
-    _repeated("--javadoc", "javadoc", "PATH", "A jar or zip, a folder, or one page."),
+    _repeated("--javadoc", "javadoc", "PATH...", "A jar or zip, a folder, or one page."),
     _repeated("--namespace", "namespaces", "NS", "What to take from it. Default: torch::nn."),
     click.option("--all-declared", is_flag=True, help="Also take what only the headers have."),
-    _repeated("--header", "headers", "PATH", "A C++ header to bind, or a folder of them."),
-    _repeated("--source", "sources", "PATH", "A C++ source to compile, or a folder of them."),
+    _repeated("--header", "headers", "PATH...", "C++ headers to bind, or folders of them."),
+    _repeated("--source", "sources", "PATH...", "C++ sources to compile, or folders of them."),
+    _repeated("--exclude", "exclude", "PATTERN...", "Headers and sources to leave out."),
+    _repeated("--extra", "extra", "FILE...", "Sources with hand-written pybind11 bindings."),
+    _repeated(
+        "--compile-commands",
+        "compile_commands",
+        "FILE",
+        "A compile_commands.json to take include folders, macros and the standard from.",
+    ),
     _repeated("-I", "include_dirs", "DIR", "An include folder."),
     _repeated("-D", "defines", "NAME[=VALUE]", "A macro definition."),
     _repeated("--link", "link", "LIBRARY", "A library's path or name."),
@@ -42,6 +53,7 @@ _FLAGS = (
     click.option("--specs", metavar="DIR", help="Holds each package's specs. Default: specs."),
     click.option("--output", metavar="DIR", help="Receives the package. Default: generated."),
     click.option("--build-dir", metavar="DIR", help="For compiling. Default: build."),
+    click.option("--debug", is_flag=True, help="Compile your code for a debugger."),
     click.option(
         "-j",
         "--jobs",
@@ -58,11 +70,33 @@ def setting_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
+def with_flags_repeated(words: Sequence[str], commands: Container[str]) -> list[str]:
+    """Turns `--header a.h b.h parse` into `--header a.h --header b.h parse`, which click reads."""
+    result: list[str] = []
+    flag = ""  # which the words that follow belong to
+    remaining = iter(words)
+    for word in remaining:
+        if word in _TAKE_SEVERAL:
+            flag = word
+            result += [word, *itertools.islice(remaining, 1)]
+        elif word.startswith("-") or word in commands:
+            name = word.partition("=")[0]
+            flag = name if name in _TAKE_SEVERAL else ""
+            result.append(word)
+        else:
+            result += [flag, word] if flag else [word]
+    return result
+
+
 def settings_from(*flag_sets: dict[str, Any]) -> Settings:
     """Later flags win. Inputs on the command line take the place of all configured ones."""
-    given = {name: value for flags in flag_sets for name, value in flags.items() if value}
+    return settings_with({name: v for flags in flag_sets for name, v in flags.items() if v})
+
+
+def settings_with(given: dict[str, Any]) -> Settings:
+    """The configured ones, where `given` says nothing."""
     configured = _configured()
-    if given.keys() & {"javadoc", "headers"}:
+    if given.get("javadoc") or given.get("headers"):
         configured = {name: value for name, value in configured.items() if name not in _INPUTS}
     values = configured | given
     patterns = [part.strip() for listed in values.get("only", ()) for part in listed.split(",")]
@@ -86,14 +120,15 @@ def _configured() -> dict[str, Any]:
     values = {}
     for key, value in table.items():
         try:
-            values[key.replace("-", "_")] = _checked(key.replace("-", "_"), value)
+            values[key.replace("-", "_")] = checked_setting(key.replace("-", "_"), value)
         except ValueError as error:
             raise UserError(str(error), _FILE, _line_of(key, text)) from None
     values.pop("format", None)
     return values
 
 
-def _checked(key: str, value: object) -> object:
+def checked_setting(key: str, value: object) -> object:
+    """The value as `Settings` holds it. Raises ValueError."""
     if key not in _DEFAULTS:
         near = difflib.get_close_matches(key, _DEFAULTS, n=1)
         hint = f"did you mean {near[0]!r}?" if near else f"expected one of {', '.join(_DEFAULTS)}"

@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
 from torchbindgen.build.compilation import Progress
-from torchbindgen.pipeline.settings import Settings
-from torchbindgen.pipeline.stamp import Stamp
+from torchbindgen.pipeline.stamp import Summary
 
 _SKIPPED_SHOWN = 10
 
@@ -35,20 +35,19 @@ class Terminal:
 
             yield advance
 
-    def summarise(self, settings: Settings, stamp: Stamp, result: str) -> None:
-        for line in stamp.skipped[:_SKIPPED_SHOWN]:
+    def summarise(self, summary: Summary, report: Path) -> None:
+        for line in summary.skipped[:_SKIPPED_SHOWN]:
             click.echo(f"skipped {line}")
-        for line in stamp.unmatched:
+        for line in summary.warnings:
             self.say(f"warning: {line}")
-        if stamp.counts:
+        if summary.counts:
             bound, provided, skipped = (
-                stamp.counts.get(k, 0) for k in ("bound", "provided", "skipped")
+                summary.counts.get(k, 0) for k in ("bound", "provided", "skipped")
             )
             click.echo(
                 f"{bound} members bound, {provided} provided in another form, {skipped} skipped; "
-                f"see {settings.source_folder / 'report.md'}"
+                f"see {report}"
             )
-        click.echo(result)
 
 
 def _bar() -> Any:

@@ -1,29 +1,32 @@
 """Loads the two sides of an API diff, and limits them to what both could know of."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
+from torchbindgen.build.toolchain import find_torch
 from torchbindgen.diff import Change, compare
 from torchbindgen.errors import UserError
 from torchbindgen.model.project import ProjectFiles
 from torchbindgen.model.spec import Class, Function, Spec
 from torchbindgen.model.store import MANIFEST, load_specs
-from torchbindgen.pipeline.context import FRONTEND, Context, is_within
 from torchbindgen.pipeline.parsing import is_public, scope_of
-from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
+from torchbindgen.pipeline.reading import FRONTEND, HeaderReader, is_within
+from torchbindgen.pipeline.settings import SHIPPED_SPECS
 from torchbindgen.readers.javadoc import read_javadoc
 
 INSTALLED = "installed"
 SHIPPED = "shipped"
 
 
-def changes_between(old: str, new: str, settings: Settings) -> list[Change]:
-    settings = replace(settings, headers=())
-    sides = [_read(name, settings) for name in (old, new)]
+def changes_between(
+    old: str, new: str, namespaces: Sequence[str], package: str, cache: Path
+) -> list[Change]:
+    """`package` picks the specs where a side holds those of several."""
+    sides = [_read(name, namespaces, package) for name in (old, new)]
     given = [side for side in sides if side is not None]
-    if all(_holds_specs(name) for name in (old, new)) and not settings.namespaces:
+    if all(_holds_specs(name) for name in (old, new)) and not namespaces:
         return compare(*given)
-    scope = settings.namespaces or [
+    scope = namespaces or [
         namespace
         for namespace in FRONTEND
         if all(any(is_within(spec.cpp.namespace, [namespace]) for spec in side) for side in given)
@@ -37,25 +40,24 @@ def changes_between(old: str, new: str, settings: Settings) -> list[Change]:
         return is_base or (offered and (functions or not isinstance(spec, Function)))
 
     before, after = (
-        [spec for spec in side or _installed(settings, given) if is_compared(spec)]
-        for side in sides
+        [spec for spec in side or _installed(given, cache) if is_compared(spec)] for side in sides
     )
     return compare(before, after)
 
 
 def _holds_specs(name: str) -> bool:
-    return name == SHIPPED or (name != INSTALLED and any(Path(name).rglob("*.yaml")))
+    return name == SHIPPED or (name != INSTALLED and any(Path(name).rglob("*.[yY][aA][mM][lL]")))
 
 
-def _read(name: str, settings: Settings) -> list[Spec] | None:
+def _read(name: str, namespaces: Sequence[str], package: str) -> list[Spec] | None:
     if name == INSTALLED:
         return None
     if not _holds_specs(name):
-        return read_javadoc([Path(name)], scope_of(settings))
+        return read_javadoc([Path(name)], scope_of(namespaces, has_headers=False))
     folder = SHIPPED_SPECS if name == SHIPPED else Path(name)
     packages = [manifest.parent for manifest in folder.glob(f"*/{MANIFEST}")]
-    if (folder / settings.package).is_dir():
-        folder /= settings.package
+    if (folder / package).is_dir():
+        folder /= package
     elif packages[1:]:
         raise UserError("holds the specs of several packages; name the folder of one", folder)
     elif packages:
@@ -66,6 +68,6 @@ def _read(name: str, settings: Settings) -> list[Spec] | None:
     return specs
 
 
-def _installed(settings: Settings, others: list[list[Spec]]) -> tuple[Spec, ...]:
+def _installed(others: list[list[Spec]], cache: Path) -> tuple[Spec, ...]:
     documented = [spec for side in others for spec in side]
-    return Context(settings).declarations(ProjectFiles(), documented).specs
+    return HeaderReader(find_torch(), cache).read(ProjectFiles(), documented).specs

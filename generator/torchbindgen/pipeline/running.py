@@ -1,30 +1,35 @@
 """The stages as the commands combine them."""
 
-import compileall
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import filelock
 
 from torchbindgen.build import symbols
 from torchbindgen.build.compilation import Compilation, Progress, default_jobs
-from torchbindgen.build.toolchain import extension_name, find_compiler, find_torch
+from torchbindgen.build.toolchain import NEWEST_TRIED, find_compiler, find_torch
 from torchbindgen.errors import UserError
+from torchbindgen.model.fingerprints import Fingerprints, digest
 from torchbindgen.model.owned_folder import owned_files, update_folder
+from torchbindgen.model.project import ProjectFiles
 from torchbindgen.model.staging import write_changes
+from torchbindgen.pipeline import stamp as stamps
+from torchbindgen.pipeline.cache import cache_folder, trim
+from torchbindgen.pipeline.linking import Linked, Symbols, UndefinedSymbols, link_loop
+from torchbindgen.pipeline.project_files import from_build_record
+from torchbindgen.pipeline.publishing import publish, publish_stubs
 from torchbindgen.pipeline.settings import Settings
-from torchbindgen.pipeline.stamp import Stamp, load_stamp, state_of_libraries
+from torchbindgen.pipeline.stamp import Stamp, Summary
 
-
-def package_files(generated: dict[str, bytes]) -> dict[str, bytes]:
-    """The generated files that go into the importable package, by their paths within it."""
-    staged = "python/"
-    return {n.removeprefix(staged): text for n, text in generated.items() if n.startswith(staged)}
+if TYPE_CHECKING:
+    from torchbindgen.pipeline.draft import Draft
+    from torchbindgen.plan.output import Outcome
 
 
 class Reporter(Protocol):
@@ -32,97 +37,112 @@ class Reporter(Protocol):
     def progress(self, title: str) -> AbstractContextManager[Progress]: ...
 
 
+@contextmanager
+def exclusive_run(settings: Settings, reporter: Reporter) -> Iterator["Run"]:
+    """A second run for the same package waits for the first."""
+    settings.build_folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(settings.build_folder / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        reporter.say(f"Waiting for another run that builds {settings.package}.")
+        lock.acquire()
+    try:
+        yield Run(settings, reporter)
+    finally:
+        lock.release()
+
+
 class Run:
     def __init__(self, settings: Settings, reporter: Reporter) -> None:
         self.settings = settings
-        self.reporter = reporter
         self.torch = find_torch()
         find_compiler()
-        self.stamp = Stamp()
-        self.compilation = Compilation(settings.source_folder, settings.build_folder, self.torch)
-
-    @contextmanager
-    def exclusive(self) -> Iterator[None]:
-        """A second run for the same package waits for the first."""
-        self.settings.build_folder.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.settings.build_folder / "lock")
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            self.reporter.say(f"Waiting for another run that builds {self.settings.package}.")
-            lock.acquire()
-        try:
-            self.stamp = load_stamp(self.settings)
-            yield
-        finally:
-            lock.release()
+        self.cache = cache_folder(Path(settings.build_dir))
+        self.stamp = stamps.load_stamp(settings.build_folder)
+        self._reporter = reporter
+        self._contents = Fingerprints(settings.build_folder / "stamp-fingerprints.json")
+        if self.torch.is_newer_than_tried:
+            reporter.say(
+                f"warning: torchbindgen was tried with torch up to {NEWEST_TRIED[0]}."
+                f"{NEWEST_TRIED[1]}, and this is {self.torch.version}. "
+                "If something fails, upgrade torchbindgen."
+            )
 
     def everything(self) -> None:
         parses = self.settings.has_inputs
-        if not self.stamp.is_current(self.settings, parses):
+        if not self.is_generated(parses):
             with self._head_start():
                 self.generate(parses)
         self.build()
 
     def parse(self) -> None:
-        from torchbindgen.pipeline.context import Context
-        from torchbindgen.pipeline.parsing import parse
-
         if not self.settings.has_inputs:
             raise UserError("nothing to parse; give --javadoc or --header, or configure them")
-        parsed = parse(Context(self.settings))
+        draft = self._draft(parses=True)
+        parsed = draft.package_specs
+        for warning in draft.warnings:
+            self._reporter.say(f"warning: {warning}")
         write_changes(parsed.changes)
         folder, changed = self.settings.spec_folder, len(parsed.changes)
-        self.reporter.say(f"{folder}: {len(parsed.specs)} specs, {changed} files changed.")
+        self._reporter.say(f"{folder}: {len(parsed.specs)} specs, {changed} files changed.")
+        trim(self.cache)
 
     def generate(self, parses: bool) -> None:
-        from torchbindgen.pipeline.context import Context
-        from torchbindgen.pipeline.generating import generate, package_specs
-
-        started, settings, context = time.time_ns(), self.settings, Context(self.settings)
-        self.reporter.say("Reading the inputs." if parses else "Reading the specs.")
-        parsed = package_specs(context, parses)
-        if parsed.is_shipped:
-            self.reporter.say(f"{settings.spec_folder} has none, so these are libtorch's own.")
-        linked = state_of_libraries(parsed.files.link)
-        undefined = self.stamp.undefined if linked == self.stamp.linked else {}
-        generated = generate(context, parsed, undefined, self.stamp.unlinked)
-        write_changes(parsed.changes)
+        settings, started = self.settings, time.time_ns()
+        inputs, draft = self._inputs(parses), self._draft(parses)
+        self._reporter.say("Reading the inputs." if parses else "Reading the specs.")
+        if draft.package_specs.is_shipped:
+            self._reporter.say(f"{settings.spec_folder} has none, so these are libtorch's own.")
+        files = draft.package_specs.files
+        libraries = self._libraries(files)
+        undefined = self.stamp.undefined if libraries == self.stamp.libraries else {}
+        generated = draft.generate(undefined, self.stamp.unlinked)
+        write_changes(draft.package_specs.changes)
         update_folder(settings.source_folder, generated.files)
-        if not any(name.endswith(".so") for name in owned_files(settings.package_folder)):
-            self._publish({})  # there is no working package to keep, and the stubs are of use
-        outcomes = generated.plan.outcomes
-        self.stamp = Stamp(
-            watched=[*map(str, (*generated.read, self.torch.version_file))],
-            counts=dict(Counter(outcome.status for outcome in outcomes)),
-            skipped=[
-                f"{outcome.member}: {outcome.detail}"
-                for outcome in outcomes
-                if outcome.status == "skipped" and not outcome.member.startswith("torch::")
-            ],
-            unmatched=list(generated.unmatched),
-            libraries=[*map(str, parsed.files.library_files)],
+        publish_stubs(settings.source_folder, settings.package_folder)
+        warnings = [*draft.warnings, *draft.unused_overrides(generated)]
+        stamp = Stamp(
+            inputs=inputs,
+            outputs=self._outputs(),
+            summary=_summary(generated.plan.outcomes, bool(files.headers), warnings),
             undefined=undefined,
-            linked=linked,
+            libraries=libraries,
             unlinked=sorted({*self.stamp.unlinked, *generated.gained}),
-        ).sealed(settings, parses, started)
-        self.stamp.save(settings)
+        )
+        stamps.save_requests(draft.reader.answers, settings.build_folder)
+        self._save(stamps.with_answers(stamp, draft.reader.answers, started, self._contents))
+        trim(self.cache)
+
+    def is_generated(self, parses: bool) -> bool:
+        """Whether `generate` would change nothing."""
+        stamp, started = self.stamp, time.time_ns()
+        if (stamp.inputs, stamp.outputs) != (self._inputs(parses), self._outputs()):
+            return False
+        if stamp.undefined and stamp.libraries != self._libraries(self._project()):
+            return False
+        if stamp.cpp == self._contents.of_all(stamp.cpp_files):
+            return True
+        from torchbindgen.readers.headers import read_headers
+
+        requests = stamps.load_requests(self.settings.build_folder)
+        answers = {request: read_headers(request, self.cache) for request in requests}
+        renewed = stamps.with_answers(stamp, answers, started, self._contents)
+        if renewed.declarations == stamp.declarations:
+            self._save(renewed)
+        return self.stamp is renewed
 
     def build(self) -> None:
-        """Compiles. If the link shows that other members are undefined than thought, goes again."""
-        if not self._is_generated:
-            raise UserError("nothing is generated yet; run `generate`", self.settings.source_folder)
-        while True:
-            with self.reporter.progress(f"Compiling {self.settings.package}") as progress:
-                self.compilation.run(self.settings.jobs or None, progress)
-            extension = self.compilation.extension.read_bytes()
-            published = self.settings.package_folder / extension_name()
-            if (published.exists() and published.read_bytes() == extension) or self._is_whole():
-                self._publish({extension_name(): extension})
-                if self.stamp.unlinked:
-                    replace(self.stamp, unlinked=[]).save(self.settings)
-                return
-            self.generate(parses=self.stamp.is_current(self.settings, parsed=True))
+        settings = self.settings
+        try:
+            link_loop(self.stamp.undefined, self._link, self._generate_without)
+        except UndefinedSymbols:
+            self._save(replace(self.stamp, inputs="", undefined={}))
+            raise
+        extension = self._compilation.extension
+        if publish(settings.source_folder, extension, settings.package_folder, self._contents):
+            trim(self.cache)
+        self._save(replace(self.stamp, unlinked=[], verified=self._link_digest()))
 
     def wheel(self, folder: Path) -> Path:
         from torchbindgen.build.wheels import checked_version, write_wheel
@@ -131,55 +151,70 @@ class Run:
         self.everything()
         package = self.settings.package_folder
         files = {name: (package / name).read_bytes() for name in owned_files(package)}
-        # The extension looks beside itself for the shared libraries that were linked by path.
-        linked = {Path(library).resolve() for library in self.stamp.libraries}
-        loaded = symbols.loaded_libraries(self.compilation.extension, self.torch)
-        files |= {name: path.read_bytes() for name, path in loaded.items() if path in linked}
-        return write_wheel(folder, self.settings.package, release, self.torch.version, files)
+        libraries = symbols.library_files(self._project().link)
+        return write_wheel(folder, self.settings.package, release, self.torch, files, libraries)
 
-    @property
-    def _is_generated(self) -> bool:
-        return (self.settings.source_folder / "report.md").exists()
+    def _link(self, undefined: Symbols) -> Linked:
+        project, compilation = self._project(), self._compilation
+        with self._reporter.progress(f"Compiling {self.settings.package}") as progress:
+            compilation.run(project, self.settings.jobs or None, progress)
+        if self.stamp.verified == self._link_digest():
+            return Linked({}, frozenset())
+        missing = symbols.missing_symbols(compilation.extension, self.torch)
+        defined = symbols.defined_symbols(compilation.objects()) if undefined else set()
+        return Linked(symbols.demangled(missing), frozenset(defined & undefined.keys()))
 
-    @contextmanager
-    def _head_start(self) -> Iterator[None]:
-        """On a first run, keeps the other cores busy while one reads the headers."""
-        from torchbindgen.render import render_skeleton
+    def _generate_without(self, undefined: Symbols) -> None:
+        parses = self.stamp.inputs == self._inputs(parses=True)  # as the last generation did
+        libraries = self._libraries(self._project())
+        self.stamp = replace(self.stamp, undefined=undefined, libraries=libraries)
+        self.generate(parses and self.settings.has_inputs)
 
+    def _head_start(self) -> AbstractContextManager[None]:
+        """Keeps the other cores busy while one reads the headers."""
         settings, jobs = self.settings, self.settings.jobs or default_jobs()
         has_own_code = bool(settings.headers) or (settings.spec_folder / "package.yaml").exists()
-        # With headers alone there are two files to compile, and a core for each later on.
-        if jobs == 1 or self._is_generated or (has_own_code and not settings.sources):
-            yield
-            return
-        skeleton = render_skeleton(settings.package)
-        update_folder(settings.source_folder, {n: text.encode() for n, text in skeleton.items()})
-        with self.compilation.head_start(min(jobs, 2), precompiles=not has_own_code):
-            yield
+        return nullcontext() if jobs == 1 else self._compilation.head_start(jobs, has_own_code)
 
-    def _is_whole(self) -> bool:
-        """Whether the extension binds just what is defined. If not, notes what is not."""
-        missing = symbols.demangled(symbols.missing_symbols(self.compilation.extension, self.torch))
-        known = self.stamp.undefined
-        if known:
-            defined = symbols.defined_symbols(self.compilation.objects())
-            known = {symbol: name for symbol, name in known.items() if symbol not in defined}
-        if known | missing != self.stamp.undefined:
-            self.stamp = replace(self.stamp, undefined=known | missing)
-            return False
-        if missing:
-            replace(self.stamp, digest="", undefined={}).save(self.settings)
-            names = "".join(f"\n  {name}" for name in list(missing.values())[:10])
-            raise UserError(
-                "the C++ uses what nothing defines; add its file with --source or its library "
-                f"with --link:{names}"
-            )
-        return True
+    @cached_property
+    def _compilation(self) -> Compilation:
+        sources, folder = self.settings.source_folder, self.settings.build_folder
+        return Compilation(sources, folder, self.torch, self.cache, debug=self.settings.debug)
 
-    def _publish(self, compiled: dict[str, bytes]) -> None:
-        """Each file is replaced by renaming, so a process that has the old one loaded keeps it."""
-        sources, folder = self.settings.source_folder, self.settings.package_folder
-        files = {name: (sources / name).read_bytes() for name in owned_files(sources)}
-        update_folder(folder, package_files(files) | compiled)
-        if compiled:
-            compileall.compile_dir(folder, quiet=2)
+    def _draft(self, parses: bool) -> "Draft":
+        from torchbindgen.pipeline.draft import Draft
+
+        return Draft(self.settings, self.torch, self.cache, parses)
+
+    def _project(self) -> ProjectFiles:
+        return from_build_record(self.settings.source_folder)
+
+    def _inputs(self, parses: bool) -> str:
+        return stamps.inputs_digest(self.settings, parses, self.torch, self._contents)
+
+    def _outputs(self) -> str:
+        folders = (self.settings.spec_folder, self.settings.source_folder)
+        return stamps.outputs_digest(folders, self._contents)
+
+    def _libraries(self, files: ProjectFiles) -> str:
+        return digest(files.link, self._contents.of_all(symbols.library_files(files.link)))
+
+    def _link_digest(self) -> str:
+        """A source that defines an unbound member may leave the extension as it was."""
+        objects = self._compilation.objects() if self.stamp.undefined else []
+        return self._contents.of_all([self._compilation.extension, *objects])
+
+    def _save(self, stamp: Stamp) -> None:
+        self.stamp = stamp
+        if stamp != stamps.load_stamp(self.settings.build_folder):
+            stamp.save(self.settings.build_folder)
+        self._contents.save()
+
+
+def _summary(outcomes: "tuple[Outcome, ...]", has_own_code: bool, warnings: list[str]) -> Summary:
+    skipped = [outcome for outcome in outcomes if outcome.status == "skipped"]
+    own = [outcome for outcome in skipped if not outcome.member.startswith("torch::")]
+    counts = Counter[str](outcome.status for outcome in outcomes)
+    counts["skipped"] = len(own if has_own_code else skipped)
+    reasons = [f"{outcome.member}: {outcome.detail}" for outcome in own]
+    return Summary(counts=dict(counts), skipped=reasons, warnings=warnings)

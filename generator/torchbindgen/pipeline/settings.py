@@ -1,7 +1,6 @@
 """What a run is asked to do, and the folders that follow from it."""
 
 import keyword
-import os
 import sys
 from dataclasses import dataclass
 from importlib import resources
@@ -14,23 +13,37 @@ SHIPPED_SPECS = Path(str(resources.files("torchbindgen.specs"))) / DEFAULT_PACKA
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    """The fields are the keys of `[tool.torchbindgen]`."""
+class Inputs:
+    """What the parse stage reads, as the user wrote it."""
 
     javadoc: tuple[str, ...] = ()
     namespaces: tuple[str, ...] = ()
     all_declared: bool = False
     headers: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    extra: tuple[str, ...] = ()
+    compile_commands: tuple[str, ...] = ()
     include_dirs: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     link: tuple[str, ...] = ()
+
+    @property
+    def has_inputs(self) -> bool:
+        return bool(self.javadoc or self.headers or self.all_declared)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Inputs):
+    """The fields are the keys of `[tool.torchbindgen]`."""
+
     package: str = DEFAULT_PACKAGE
     only: tuple[str, ...] = ()
     specs: str = ""
     output: str = "generated"
     build_dir: str = "build"
     jobs: int = 0
+    debug: bool = False
     package_version: str = "0.1.0"
 
     def __post_init__(self) -> None:
@@ -39,10 +52,6 @@ class Settings:
             raise UserError(f"{name!r} is not a valid package name; use letters, digits and _")
         if name in (*sys.stdlib_module_names, "torch", "torchbindgen"):
             raise UserError(f"{name!r} is not a valid package name; it would hide another module")
-
-    @property
-    def has_inputs(self) -> bool:
-        return bool(self.javadoc or self.headers or self.all_declared)
 
     @property
     def spec_folder(self) -> Path:
@@ -61,8 +70,3 @@ class Settings:
     @property
     def build_folder(self) -> Path:
         return Path(self.build_dir) / self.package
-
-    @property
-    def cache_folder(self) -> Path:
-        # No package can have a hyphen in its name.
-        return Path(os.environ.get("TORCHBINDGEN_CACHE") or Path(self.build_dir) / "header-cache")

@@ -1,81 +1,122 @@
-"""Remembers the last generation, so that a run with nothing to do reads no spec."""
+"""Remembers the last generation, so that a run does not repeat it without cause.
 
-import hashlib
+It is repeated if the contents of any file that it read or wrote have changed, with one exception.
+After an edit of C++, the header reader is asked the same questions again, mostly from its cache,
+and if the answers are the same then so is all that would be generated.
+"""
+
 import json
 import os
-from collections.abc import Iterable, Iterator
+import pickle
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from importlib import resources
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from torchbindgen.build.toolchain import Torch, find_compiler
+from torchbindgen.model.fingerprints import Fingerprints, digest
 from torchbindgen.model.staging import write_changes
+from torchbindgen.pipeline.compile_commands import database_file
+from torchbindgen.pipeline.file_selection import select
 from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
 
+if TYPE_CHECKING:
+    from torchbindgen.readers.headers import Declarations, HeaderRequest
+
+_FILE = "stamp.json"
+_REQUESTS = "header-requests.pickle"
 _TOOL = [str(resources.files(f"torchbindgen{part}")) for part in ("", ".templates", ".runtime")]
+_ENVIRONMENT = ("CXX", "CXXFLAGS", "CPATH", "CPLUS_INCLUDE_PATH")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """What the command says of the generated package, also when it had nothing to do."""
+
+    counts: dict[str, int] = field(default_factory=dict)  # of members, by their status
+    skipped: list[str] = field(default_factory=list)  # the user's own members, with reasons
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stamp:
     """Losing it costs time only, so it needs no version."""
 
-    digest: str = ""
-    watched: list[str] = field(default_factory=list)  # beyond what the settings name
-    counts: dict[str, int] = field(default_factory=dict)
-    skipped: list[str] = field(default_factory=list)  # of the user's own members
-    unmatched: list[str] = field(default_factory=list)
-    libraries: list[str] = field(default_factory=list)
-    undefined: dict[str, str] = field(default_factory=dict)  # mangled name to plain one
-    linked: str = ""  # the state of the libraries with which those were undefined
-    unlinked: list[str] = field(default_factory=list)  # members that no build has yet confirmed
+    inputs: str = ""  # digests of all that was read but C++,
+    outputs: str = ""  # of the specs and the generated files,
+    cpp: str = ""  # of `cpp_files`,
+    declarations: str = ""  # and of what the header reader made of them
+    cpp_files: list[str] = field(default_factory=list)
+    summary: Summary = field(default_factory=Summary)
+    undefined: dict[str, str] = field(default_factory=dict)  # symbols that the link lacked
+    libraries: str = ""  # a digest of the libraries with which it lacked them
+    unlinked: list[str] = field(default_factory=list)  # members that no link has yet confirmed
+    verified: str = ""  # a digest of the last link in which nothing was missing
 
-    def is_current(self, settings: Settings, parsed: bool) -> bool:
-        return self.digest == _digest(settings, self.watched, parsed)
-
-    def sealed(self, settings: Settings, parsed: bool, started: int) -> "Stamp":
-        """Stays open if an input was edited after `started`, as the run may have missed that."""
-        inputs = [*self.watched, *settings.javadoc, str(settings.spec_folder / "overrides")]
-        edited = any(modified > started for _, modified, _ in _files(inputs))
-        return replace(self, digest="" if edited else _digest(settings, self.watched, parsed))
-
-    def save(self, settings: Settings) -> None:
-        write_changes({settings.build_folder / "stamp.json": json.dumps(asdict(self))})
+    def save(self, build_folder: Path) -> None:
+        write_changes({build_folder / _FILE: json.dumps(asdict(self))})
 
 
-def state_of_libraries(link: Iterable[Path | str]) -> str:
-    names = list(map(str, link))
-    return repr((names, list(_files(names)), os.environ.get("LDFLAGS")))
-
-
-def load_stamp(settings: Settings) -> Stamp:
+def load_stamp(build_folder: Path) -> Stamp:
     try:
-        return Stamp(**json.loads((settings.build_folder / "stamp.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
+        stored = json.loads((build_folder / _FILE).read_bytes())
+        return Stamp(**stored | {"summary": Summary(**stored["summary"])})
+    except (OSError, ValueError, TypeError, KeyError):
         return Stamp()
 
 
-def _digest(settings: Settings, watched: list[str], parsed: bool) -> str:
-    folders = (SHIPPED_SPECS, settings.spec_folder, settings.source_folder)
-    roots = [*_TOOL, *map(str, folders), *settings.javadoc, *watched]
-    # A folder of C++ may hold our outputs too, so only the names of its C++ files count.
-    listed = [name for name, _, _ in _files([*settings.headers, *settings.sources])]
-    cpp = [name for name in listed if name.endswith(("h", "pp", "xx", "cc"))]
-    state = (
-        replace(settings, jobs=0, package_version=""),
-        parsed,
-        os.environ.get("CXX"),
-        list(_files(roots)),
-        cpp,
+def inputs_digest(settings: Settings, parses: bool, torch: Torch, contents: Fingerprints) -> str:
+    """Take it before the inputs are read, so that an edit during the run shows in the next."""
+    databases = [database_file(Path(path)) for path in settings.compile_commands]
+    roots = [*_TOOL, SHIPPED_SPECS, settings.spec_folder / "overrides", *databases]
+    roots += [torch.version_file, find_compiler()[0], *settings.javadoc]
+    return digest(
+        replace(settings, jobs=0, debug=False, package_version=""),
+        select(settings.headers, settings.sources, settings.exclude) if parses else None,
+        Path.cwd(),
+        [os.environ.get(name) for name in _ENVIRONMENT],
+        contents.of_all(_files(roots)),
     )
-    return hashlib.sha256(repr(state).encode()).hexdigest()
 
 
-def _files(roots: Iterable[str]) -> Iterator[tuple[str, int, int]]:
-    for root in map(Path, roots):
-        if root.is_dir():
-            ignored = (".", "__pycache__")
-            yield from _files(
-                sorted(str(p) for p in root.iterdir() if not p.name.startswith(ignored))
-            )
-        elif root.exists():
-            status = root.stat()
-            yield str(root), status.st_mtime_ns, status.st_size
+def outputs_digest(folders: Iterable[Path], contents: Fingerprints) -> str:
+    return contents.of_all(_files(folders))
+
+
+def with_answers(
+    stamp: Stamp,
+    answers: Mapping["HeaderRequest", "Declarations"],
+    started_ns: int,
+    contents: Fingerprints,
+) -> Stamp:
+    files = sorted({str(path) for declared in answers.values() for path in declared.files})
+    cpp = contents.of_all(files)
+    # The reader may have seen a file as it was before an edit during this run.
+    is_edited = any(p.exists() and p.stat().st_ctime_ns > started_ns for p in map(Path, files))
+    declarations = digest([replace(declared, files=()) for declared in answers.values()])
+    return replace(stamp, cpp_files=files, cpp="" if is_edited else cpp, declarations=declarations)
+
+
+def save_requests(requests: Iterable["HeaderRequest"], build_folder: Path) -> None:
+    write_changes({build_folder / _REQUESTS: pickle.dumps(list(requests))})
+
+
+def load_requests(build_folder: Path) -> list["HeaderRequest"]:
+    """Call it only if `inputs` is current: then this very code wrote them."""
+    try:
+        return list(pickle.loads((build_folder / _REQUESTS).read_bytes()))
+    except (OSError, EOFError, pickle.UnpicklingError):
+        return []
+
+
+def _files(roots: Iterable[str | Path]) -> Iterator[str]:
+    for root in map(os.fspath, roots):
+        try:
+            entries = sorted(os.scandir(root), key=lambda entry: entry.name)
+        except OSError:
+            yield root
+            continue
+        for entry in entries:
+            if not entry.name.startswith((".", "__pycache__")):
+                yield from _files([entry.path]) if entry.is_dir() else [entry.path]

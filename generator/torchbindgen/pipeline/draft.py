@@ -1,0 +1,97 @@
+"""All that `parse` and `generate` would write, worked out in memory."""
+
+from collections.abc import Collection
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from threading import Thread
+
+from torchbindgen.build.toolchain import Torch
+from torchbindgen.model.override import Overrides
+from torchbindgen.model.twin import Twins
+from torchbindgen.pipeline import parsing, project_files
+from torchbindgen.pipeline.generating import Generated, fitted_request, generate
+from torchbindgen.pipeline.reading import HeaderReader
+from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
+from torchbindgen.plan import PlanRequest
+from torchbindgen.readers.headers import Declarations
+from torchbindgen.readers.headers.cache import torch_identity
+from torchbindgen.readers.twins import read_twins
+
+
+class Draft:
+    """Hands each stage its part of the settings. A run writes the result; `check` compares it."""
+
+    def __init__(self, settings: Settings, torch: Torch, cache: Path, parses: bool) -> None:
+        self.reader = HeaderReader(torch, cache)
+        self._settings = settings
+        self._torch = torch
+        self._twins = _twins_in_background(torch, cache)
+        self._parses = parses
+
+    @cached_property
+    def package_specs(self) -> parsing.PackageSpecs:
+        settings, folder = self._settings, self._settings.spec_folder
+        # Without parsing, only the flags count, and only for a package that has no manifest.
+        inputs = settings if self._parses else replace(settings, headers=(), sources=(), exclude=())
+        files, warnings = project_files.from_inputs(inputs, self._torch.standard)
+        if not self._parses:
+            return parsing.stored_specs(folder, files, must_exist=bool(settings.specs))
+        if not settings.has_inputs:
+            files = parsing.recorded_files(folder, files)
+        parsed = parsing.parse(settings, files, self._overrides.instantiate, folder, self.reader)
+        return replace(parsed, warnings=(*warnings, *parsed.warnings))
+
+    @cached_property
+    def declared(self) -> Declarations:
+        stored = self.package_specs
+        return self.reader.read(stored.files, stored.specs, self._overrides.instantiate)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.package_specs.warnings, *parsing.left_out_headers(self.declared)]
+
+    def generate(self, undefined: dict[str, str], unlinked: Collection[str] = ()) -> Generated:
+        request, folder = self._request, self._settings.source_folder
+        files = replace(self.package_specs.files, includes=self.declared.includes)
+        return generate(request, files, self._torch.version, folder, undefined, unlinked)
+
+    def unused_overrides(self, generated: Generated) -> list[str]:
+        """A package need not use those that come with torchbindgen."""
+        is_shipped = parsing.is_shipped_folder(self._settings.spec_folder)
+        return [
+            f"{place}: {cause}"
+            for place, cause in generated.plan.unmatched
+            if is_shipped or not place.startswith(str(SHIPPED_SPECS))
+        ]
+
+    @cached_property
+    def _request(self) -> PlanRequest:
+        declared = self.declared
+        request = PlanRequest(
+            package=self._settings.package,
+            specs=tuple(self.package_specs.specs),
+            overrides=self._overrides,
+            twins=self._twins.result(),
+            only=self._settings.only,
+        )
+        return fitted_request(request, declared, self.reader)
+
+    @cached_property
+    def _overrides(self) -> Overrides:
+        return parsing.package_overrides(self._settings.spec_folder)
+
+
+def _twins_in_background(torch: Torch, cache: Path) -> Future[Twins]:
+    """That may have to import torch, which can go on while the headers are read."""
+    twins: Future[Twins] = Future()
+
+    def read() -> None:
+        try:
+            twins.set_result(read_twins(torch_identity(torch.frontend), cache))
+        except Exception as error:
+            twins.set_exception(error)
+
+    Thread(target=read, daemon=True).start()  # an executor's thread would hold up Ctrl-C
+    return twins
