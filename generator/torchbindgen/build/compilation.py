@@ -16,6 +16,7 @@ import psutil
 from torchbindgen.build.failures import explain_failure
 from torchbindgen.build.toolchain import Torch, extension_name, find_compiler, python_include
 from torchbindgen.errors import UserError
+from torchbindgen.model.project import ProjectFiles
 
 _CMAKE = str(Path(cmake.CMAKE_BIN_DIR) / "cmake")
 _NINJA = str(Path(ninja.BIN_DIR) / "ninja")
@@ -31,14 +32,16 @@ def default_jobs() -> int:
 
 
 class Compilation:
-    def __init__(self, sources: Path, folder: Path, torch: Torch) -> None:
+    def __init__(
+        self, sources: Path, folder: Path, torch: Torch, cache: Path, debug: bool = False
+    ) -> None:
         self.sources = sources.resolve()
         self.folder = folder.resolve()
         self.torch = torch
         self.log = folder / "build.log"
         self.extension = folder / extension_name()
 
-    def run(self, jobs: int | None, progress: Progress) -> None:
+    def run(self, project: ProjectFiles, jobs: int | None, progress: Progress) -> None:
         self._configure()
         pending = _STATUS.findall(self._ninja("-n").communicate()[0])
         if not pending and self.extension.exists():
@@ -57,12 +60,15 @@ class Compilation:
             raise explain_failure(lines, self.log)
 
     @contextmanager
-    def head_start(self, jobs: int, precompiles: bool) -> Iterator[None]:
+    def head_start(self, jobs: int, has_own_code: bool) -> Iterator[None]:
         """Compiles what no spec affects in the background. `run` repeats what fails here."""
+        if not (self.sources / "CMakeLists.txt").exists():
+            yield
+            return
         self._configure()
         listed = self._ninja("-t", "targets", "all").communicate()[0].splitlines()
         targets = [line.partition(":")[0] for line in listed]
-        headers = [name for name in targets if precompiles and name.endswith((".gch", ".pch"))]
+        headers = [name for name in targets if not has_own_code and name.endswith((".gch", ".pch"))]
         process = self._ninja(f"-j{jobs}", *headers, "runtime")
         try:
             yield

@@ -77,7 +77,7 @@ def stored_specs(folder: Path, otherwise: ProjectFiles, must_exist: bool) -> Pac
 def parse(
     inputs: Inputs,
     files: ProjectFiles,
-    instantiate: Mapping[str, str],
+    instantiate: Mapping[str, CppType],
     folder: Path,
     reader: HeaderReader,
 ) -> PackageSpecs:

@@ -40,7 +40,7 @@ class HeaderReader:
         self,
         files: ProjectFiles,
         specs: Sequence[Spec] = (),
-        instantiate: Mapping[str, str] | None = None,
+        instantiate: Mapping[str, CppType] | None = None,
     ) -> Declarations:
         """What the headers say of the package's own C++, of these specs and of these types."""
         documented = [spec for spec in specs if spec.page]

@@ -69,8 +69,8 @@ def load_stamp(build_folder: Path) -> Stamp:
 def inputs_digest(settings: Settings, parses: bool, torch: Torch, contents: Fingerprints) -> str:
     """Take it before the inputs are read, so that an edit during the run shows in the next."""
     databases = [database_file(Path(path)) for path in settings.compile_commands]
-    roots = [*_TOOL, SHIPPED_SPECS, settings.spec_folder / "overrides", *databases]
-    roots += [torch.version_file, find_compiler()[0], *settings.javadoc]
+    roots: list[str | Path] = [*_TOOL, SHIPPED_SPECS, settings.spec_folder / "overrides"]
+    roots += [torch.version_file, find_compiler()[0], *databases, *settings.javadoc]
     return digest(
         replace(settings, jobs=0, debug=False, package_version=""),
         select(settings.headers, settings.sources, settings.exclude) if parses else None,
@@ -111,7 +111,7 @@ def load_requests(build_folder: Path) -> list["HeaderRequest"]:
 
 
 def _files(roots: Iterable[str | Path]) -> Iterator[str]:
-    for root in map(os.fspath, roots):
+    for root in map(str, roots):
         try:
             entries = sorted(os.scandir(root), key=lambda entry: entry.name)
         except OSError:
