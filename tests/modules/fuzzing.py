@@ -1,4 +1,6 @@
-"""Gives every module and function bad input, in forked processes, and prints what ends one.
+"""Gives every module and function bad input, in forked processes, and prints its findings.
+
+A finding is a crash, an endless loop, or an exception that its step may not raise.
 
 python tests/modules/fuzzing.py ROUNDS [PATTERN]
 """
@@ -12,7 +14,7 @@ import resource
 import signal
 import sys
 import warnings
-from contextlib import suppress
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import partial
 
@@ -36,6 +38,19 @@ WORDS = {
 }
 TENSOR_WORDS = "input weight bias target x1 x2 tensor indices running query key value theta grid"
 TENSOR_WORDS += " log anchor positive negative offsets vec perm mask lengths static samples hx"
+
+# What bad arguments may raise: the binding's checks, or libtorch's. NotImplementedError, for an
+# argument or a dtype that C++ lacks, is a RuntimeError; IndexError is for a dimension or an index.
+BAD_ARGUMENTS = (TypeError, ValueError, RuntimeError, IndexError)
+# What a bad value for an attribute may raise. Nothing is computed yet.
+BAD_VALUE = (TypeError, ValueError)
+# What a call with good arguments may raise, once the module itself was given bad values.
+BAD_STATE = (ValueError, RuntimeError, IndexError)
+NOTHING = ()
+
+
+class Refused(Exception):
+    """A step raised what it may raise, which ends its case."""
 
 
 def tensor(dice, like=None):
@@ -77,7 +92,7 @@ def spoil(dice, function, args, kwargs):
     return call
 
 
-def function_case(function, dice, note):
+def function_case(function, dice, step):
     first = tensor(dice)
     call = {}
     for name in (p.name for p in parameters_of(function) if p.default is p.empty):
@@ -90,41 +105,42 @@ def function_case(function, dice, note):
         else:
             call[name] = dice.choice([1, 2, 2, (2,), (2, 2)])
     call = spoil(dice, function, (), call)
-    note(call)
-    function(**call)
+    with step(BAD_ARGUMENTS, call):
+        function(**call)
 
 
-def module_case(nn, sample, dice, note):
+def module_case(nn, sample, dice, step):
     cls, arguments = getattr(nn, sample.name), compute(sample.case.args, nn)
     module, inputs = cls(**arguments), sample.inputs()
     faults = dice.choice(["c", "a", "i", "i", "ci", "ai", "m"])
     if "c" in faults:
         call = spoil(dice, cls.__init__, (), arguments)
-        note("construct", call)
-        module = cls(**call)
+        with step(BAD_ARGUMENTS, "construct", call):
+            module = cls(**call)
     names = [*cls._cpp_attributes, *module._parameters, *module._buffers, *module._modules]
     for name in dice.sample(names, min(len(names), dice.choice([1, 2]))) if "a" in faults else ():
         value = bad_value(dice, name, getattr(module, name))
-        note("set", name, value)
         is_parameter = name in module._parameters and torch.is_tensor(value)
-        setattr(module, name, torch.nn.Parameter(value, False) if is_parameter else value)
+        with step(BAD_VALUE, "set", name, value):
+            setattr(module, name, torch.nn.Parameter(value, False) if is_parameter else value)
     if dice.random() < 0.3:
-        note("eval")
-        module.eval()
+        with step(NOTHING, "eval"):
+            module.eval()
     methods = [n for n, m in vars(cls).items() if inspect.isfunction(m) and n[0] != "_"]
     if methods and ("m" in faults or dice.random() < 0.2):
         name = dice.choice(methods)
         call = spoil(dice, getattr(cls, name), inputs, {})
-        note(name, call)
-        getattr(module, name)(**call)
+        with step(BAD_ARGUMENTS, name, call):
+            getattr(module, name)(**call)
     if "i" in faults:
         call = spoil(dice, cls.forward, inputs, {})
-        note("forward", call)
-        module(**call)
+        with step(BAD_ARGUMENTS, "forward", call):
+            module(**call)
     else:
-        note("forward and repr")
-        repr(module)
-        module(*inputs)
+        with step(NOTHING, "repr"):
+            repr(module)
+        with step(BAD_STATE, "forward"):
+            module(*inputs)
 
 
 def shown(value):
@@ -137,10 +153,20 @@ def shown(value):
     return type(value).__name__ if isinstance(value, torch.nn.Module) else str(value)
 
 
-def crashes(cases, rounds):
-    """A child runs cases until one ends it, and the next child goes on from there."""
-    journal = mmap.mmap(-1, 4096)
+def findings(cases, rounds):
+    """A child runs cases until one is a finding, and the next child goes on from there."""
+    journal = mmap.mmap(-1, 8192)
     todo = [(name, number) for name in cases for number in range(rounds)]
+
+    @contextmanager
+    def step(allowed, *description):
+        journal.write(shown(description).encode())
+        try:
+            yield
+        except allowed as error:
+            if isinstance(error, RecursionError):  # a RuntimeError, but never a refusal
+                raise
+            raise Refused from error
 
     def run_from(start):
         faulthandler.disable()
@@ -150,20 +176,25 @@ def crashes(cases, rounds):
             journal.seek(0)
             journal.write(b"%d " % index)
             signal.alarm(20)  # ends an endless loop
-            dice = random.Random(str(todo[index]))
-            with suppress(Exception):
-                cases[todo[index][0]](dice, lambda *step: journal.write(shown(step).encode()))
+            try:
+                cases[todo[index][0]](random.Random(str(todo[index])), step)
+            except Refused:
+                continue
+            except BaseException as error:
+                journal.write(f" raised {error!r:.200}".encode())
+                return 1
+        return 0
 
     start = 0
     while start < len(todo):
         if (child := os.fork()) == 0:
-            run_from(start)
-            os._exit(0)
+            os._exit(run_from(start))
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status == 0:
             return
         index, _, steps = journal[:].rstrip(b"\0").decode().partition(" ")
-        yield f"{todo[int(index)][0]}: {signal.strsignal(abs(status))}: {steps}"
+        ending = f" ended with {signal.Signals(-status).name}" if status < 0 else ""
+        yield f"{todo[int(index)][0]}: {steps}{ending}"
         start = int(index) + 1
 
 
@@ -182,8 +213,8 @@ def main(rounds, pattern="*"):
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     cases = {name: case for name, case in all_cases(nn).items() if fnmatchcase(name, pattern)}
-    for crash in crashes(cases, int(rounds)):
-        print(crash, flush=True)
+    for finding in findings(cases, int(rounds)):
+        print(finding, flush=True)
 
 
 if __name__ == "__main__":

@@ -15,14 +15,23 @@ def test_bad_input_to_every_module_and_function(torchcpp):
     assert run(command, ROOT, PYTHONPATH=str(ROOT / "generated")).stdout == ""
 
 
-def test_the_fuzzer_reports_a_crash_and_goes_on():
+def test_the_fuzzer_reports_crashes_and_unexpected_exceptions():
     code = """
 import os
-from modules.fuzzing import crashes
-print(*crashes({"bad": lambda dice, note: (note("step"), os.abort())}, 2), sep="|")
+from modules.fuzzing import BAD_VALUE, findings
+
+def doing(action):
+    def case(dice, step):
+        with step(BAD_VALUE, "set"):
+            action()
+    return case
+
+actions = {"crash": os.abort, "refusal": lambda: int("x"), "bug": lambda: {}["key"]}
+print(*findings({name: doing(action) for name, action in actions.items()}, 2), sep="|")
 """
-    report = run([sys.executable, "-c", code], ROOT / "tests").stdout
-    assert report.strip().split("|") == ["bad: Aborted: (step)"] * 2
+    report = run([sys.executable, "-c", code], ROOT / "tests").stdout.strip().split("|")
+    crash, bug = "crash: (set) ended with SIGABRT", "bug: (set) raised KeyError('key')"
+    assert report == [crash, crash, bug, bug]
 
 
 def test_a_subclass_that_skips_its_bases_constructor(nn):
