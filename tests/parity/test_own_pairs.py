@@ -111,6 +111,21 @@ def test_an_error_in_cpp_fails_until_it_is_recorded(zoo, compare):
     assert compare(zoo, pair, known).status == "unsupported"
 
 
+def test_only_the_refusal_of_an_argument_is_unsupported(torchcpp, compare, monkeypatch):
+    pair = "names: nn.SiLU, inputs: [{randn: [3]}]"
+    result = compare(torchcpp, pair + ", args: {inplace: true}")
+    assert (result.status, result.is_new) == ("unsupported", False)
+    assert "'inplace'" in result.note
+
+    def slip(self, *args):
+        raise NotImplementedError("a bug")
+
+    monkeypatch.setattr(torchcpp.nn.SiLU, "__call__", slip)
+    result = compare(torchcpp, pair)
+    assert (result.status, result.is_new) == ("different", True)
+    assert result.differences[0].summary == "error: NotImplementedError: a bug"
+
+
 @pytest.mark.parametrize(
     ("pair", "message"),
     [

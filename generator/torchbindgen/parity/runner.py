@@ -60,9 +60,11 @@ def _run(case: Case, suite: Suite, package: Any, drawn: dict[str, Any], lenient:
             if not lenient:
                 raise case.error(f"{case.twin} does not take it: {error}") from None
             return Result(name=case.name, label=case.label, status="skipped", note=str(error))
-        except NotImplementedError as error:
-            return Result(name=case.name, label=case.label, status="unsupported", note=str(error))
         except Exception as error:
+            # By name, as each package has its own copy of the class.
+            if type(error).__name__ == "UnsupportedArgument":
+                note = str(error)
+                return Result(name=case.name, label=case.label, status="unsupported", note=note)
             failure = Difference(aspect="error", where="", detail=describe(error))
             comparison.differences["error"] = failure
         warned = [str(w.message) for w in caught if w.category.__name__ == "ParityWarning"]
