@@ -117,7 +117,7 @@ def module_case(nn, sample, dice, step):
         call = spoil(dice, cls.__init__, (), arguments)
         with step(BAD_ARGUMENTS, "construct", call):
             module = cls(**call)
-    names = [*cls._cpp_attributes, *module._parameters, *module._buffers, *module._modules]
+    names = [*cls._cpp_class.attributes, *module._parameters, *module._buffers, *module._modules]
     for name in dice.sample(names, min(len(names), dice.choice([1, 2]))) if "a" in faults else ():
         value = bad_value(dice, name, getattr(module, name))
         is_parameter = name in module._parameters and torch.is_tensor(value)

@@ -11,7 +11,12 @@ import torch
 from commands import ROOT
 from torchbindgen.parity.case_files import PLAIN, builtin_suite
 from torchbindgen.parity.comparison import describe
-from torchbindgen.parity.defaults import option_names, options_class, twin_overload
+from torchbindgen.parity.defaults import (
+    declared_options,
+    option_names,
+    options_class,
+    twin_overload,
+)
 from torchbindgen.parity.measures import leaves
 from torchbindgen.parity.protocol import Side
 from torchbindgen.parity.runner import run_suite
@@ -104,7 +109,7 @@ def test_every_option_of_cpp_is_one_of_those_arguments(torchcpp):
     unmatched = set()
     for name in {case.name for case in SUITE.cases}:
         side = Side(find(torchcpp, name), torchcpp.nn, {})
-        options = set(getattr(options_class(side), "_cpp_values", ()))
+        options = set(declared_options(options_class(side)))
         unmatched |= {f"{name}.{option}" for option in options - {*option_names(side).values()}}
     assert unmatched == {
         "nn.Unflatten.sizes",  # torch's `unflattened_size`

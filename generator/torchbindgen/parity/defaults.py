@@ -17,19 +17,24 @@ def twin_overload(subject: Any) -> Any:
     return getattr(function, "overloads", [function])[0]
 
 
+def declared_options(cls: Any) -> tuple[str, ...]:
+    """The options of a bound options class. Anything else has none."""
+    return tuple(cls._cpp_class.values) if hasattr(cls, "_cpp_class") else ()
+
+
 def options_class(side: Side) -> Any:
     """The class into which the binding gathers the twin's arguments, if there is one."""
     function = twin_overload(side.subject)
     for name in function.__code__.co_names:
         found = function.__globals__.get(name) or getattr(side.nn, name, None)
-        if getattr(found, "_cpp_values", ()):
+        if declared_options(found):
             return found
     return None
 
 
 def option_names(side: Side) -> dict[str, str]:
     """For each of the twin's arguments that is an option, the option's name."""
-    options = getattr(options_class(side), "_cpp_values", ())
+    options = declared_options(options_class(side))
     return {
         name: option
         for name in inspect.signature(twin_overload(side.subject)).parameters
@@ -61,11 +66,11 @@ def default_gaps(side: Side) -> Iterator[tuple[str, Gap]]:
             continue
         try:
             # Through C++, so that `1` and `(1, 1)` compare equal.
-            expected = cls(**required, **{option: default})._cpp_items()[option]
+            expected = cls(**required, **{option: default})._cpp.items()[option]
         except TypeError:
             if default is None:  # it stands for a value that is worked out from others
                 continue
             raise
-        declared = cls(**required)._cpp_items()[option]
+        declared = cls(**required)._cpp.items()[option]
         if declared is not None and declared != expected:  # C++ fills in an empty one when called
             yield option, Gap(f"{default!r} in Python, {declared!r} in C++")
