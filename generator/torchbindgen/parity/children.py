@@ -47,7 +47,7 @@ def _owner(difference: Difference) -> str:
 
 
 def _by_results(side: Side, python: Module, cpp: Module, case: Case) -> str:
-    """C++ calls its children without running their hooks, so each is given its twin's inputs."""
+    """Each child is given its twin's inputs, so that no fault is blamed on a later child."""
     counterparts = dict(cpp.named_modules(remove_duplicate=False))
     for step in (0, len(TRAINING) - 1):
         cpp.load_state_dict(python.state_dict())
