@@ -12,6 +12,7 @@ from torchbindgen.model import yaml_document
 from torchbindgen.model.cpp_type import parse_type
 from torchbindgen.model.json_schema import json_schemas
 from torchbindgen.model.spec import Manifest
+from torchbindgen.model.store import HEADER
 from torchbindgen.model.yaml_format import (
     dump_manifest,
     dump_spec,
@@ -74,6 +75,14 @@ def refusal(load, text):
 
 def test_a_spec_is_written_as_it_was_read():
     assert dump_spec(load_spec(SPEC, "f")) == SPEC
+
+
+def test_the_shipped_specs_are_written_as_they_are_stored():
+    paths = [p for p in (ROOT / "specs").rglob("*.yaml") if p.parent.name != "overrides"]
+    assert len(paths) > 500
+    for path in paths:
+        text = path.read_text()
+        assert HEADER + dump_spec(load_spec(text, path)) == text
 
 
 def test_prose_is_not_stored():
@@ -144,7 +153,14 @@ def test_the_way_a_file_was_saved_makes_no_difference(text):
         (HEAD + 'header: "a.h\\n#error"', 5, "plain relative include path"),
         (HEAD + "page: !!python/name:os.getcwd", 5, "tags are not accepted"),
         (HEAD + "---\na: 1", 5, "second YAML document"),
-        (HEAD + "bases: &a [*a]", 5, "names no anchor"),
+        (HEAD + "page: *Impl", 5, "names no anchor"),
+        (HEAD + "bases: &a [*a]", 5, "limit of 32 levels"),
+        (HEAD + "page: !!str A", 5, "tags are not accepted"),
+        (HEAD + "[a]: 1", 5, "a key must be text"),
+        (HEAD + "<<: 1", 5, "merges only mappings"),
+        (HEAD + "fields: [a]", 5, "each entry of 'fields' must be a mapping"),
+        (HEAD + "methods:\n- name: f\n  parameters:\n  - {nam: a}", 8, "did you mean 'name'?"),
+        pytest.param(HEAD + "bases: " + "[" * 10**6, 5, "limit of 32 levels", id="bottomless"),
         pytest.param(HEAD + "bases: " + "[" * 40 + "]" * 40, 5, "limit of 32 levels", id="deep"),
     ],
 )
@@ -160,6 +176,17 @@ def test_a_faulty_spec_is_refused_with_its_line_and_cause(text, line, cause):
 def test_overrides_coerce_nothing(entry):
     text = f"format: 1\noverrides:\n- match: A\n  {entry}"
     assert refusal(load_overrides, text).startswith("f.yaml:4: ")
+
+
+def test_a_misspelt_key_is_explained_within_a_mapping_of_names():
+    text = "format: 1\noverrides:\n- match: A\n  members:\n    f:\n      renam: g"
+    assert refusal(load_overrides, text) == "f.yaml:6: unknown key 'renam'; did you mean 'rename'?"
+
+
+def test_a_later_anchor_takes_over_the_name():
+    text = "a: &x 1\nb: *x\nc: &x [0x10, .inf]\nd: *x"
+    data = yaml_document.parse_document(text, "f").data
+    assert (data["b"], data["d"]) == (1, (16, float("inf")))
 
 
 def test_aliases_cannot_expand_without_bound():

@@ -7,15 +7,18 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from torchbindgen.model.override import Overrides
 from torchbindgen.model.spec import Manifest
-from torchbindgen.model.stored_form import adapter
+from torchbindgen.model.stored_form import stored_schema
 from torchbindgen.model.yaml_format import FORMAT, KINDS
 
 _CPP_EXPRESSION = {"type": ["string", "number", "boolean", "null"]}
 
 
-class _WithoutFieldTitles(GenerateJsonSchema):
+class _TerseSchema(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
+
+    def default_schema(self, schema: Any) -> dict[str, Any]:
+        return self.generate_inner(schema["schema"])  # an editor would insert the default
 
 
 def json_schemas() -> dict[str, str]:
@@ -23,7 +26,7 @@ def json_schemas() -> dict[str, str]:
     kinds = [_file_schema(record, kind=kind) for kind, record in KINDS.items()]
     definitions = {name: each for kind in kinds for name, each in kind.pop("$defs").items()}
     for definition in definitions.values():
-        if "default" in definition["properties"]:
+        if "default" in definition.get("properties", ()):
             definition["properties"]["default"] = _CPP_EXPRESSION
     schemas = {
         "spec": {"oneOf": kinds, "$defs": definitions},
@@ -39,7 +42,9 @@ def json_schemas() -> dict[str, str]:
 
 def _file_schema(record: type, **heading: object) -> dict[str, Any]:
     heading = {"format": FORMAT, **heading}
-    schema = adapter(record).json_schema(schema_generator=_WithoutFieldTitles)
+    whole = _TerseSchema().generate(stored_schema(record))
+    definitions = whole["$defs"]
+    schema: dict[str, Any] = definitions.pop(record.__name__) | {"$defs": definitions}
     schema["properties"] |= {key: {"const": value} for key, value in heading.items()}
     schema["required"] = [*heading, *schema.get("required", ())]
     return schema

@@ -1,22 +1,25 @@
-"""How the model's dataclasses look in a file, derived from their annotations for pydantic."""
+"""pydantic's validator and serializer for a dataclass, with the conventions of our files."""
 
 import dataclasses
 import difflib
-import operator
 from collections.abc import Iterable
-from functools import cache, partial, reduce
-from types import GenericAlias, UnionType
-from typing import Annotated, Any, NotRequired, Union, cast, get_args, get_origin, get_type_hints
+from functools import cache
+from typing import Any, get_args, get_type_hints
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails
-from typing_extensions import TypedDict  # pydantic refuses the standard one before Python 3.12
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails, SchemaValidator, core_schema
 
 from torchbindgen.model.cpp_type import CppType, parse_type
 from torchbindgen.model.name_checks import name_faults
 from torchbindgen.model.spelling import respell
 from torchbindgen.model.yaml_document import Document, KeyPath
 
+_UNKNOWN_KEY = "unexpected_keyword_argument"
+_CPP_TYPE: Any = core_schema.no_info_after_validator_function(
+    lambda text: respell(parse_type(text)),
+    core_schema.str_schema(),
+    serialization=core_schema.to_string_ser_schema(),
+)
 _EXPECTED = {
     "bool_type": "true or false",
     "int_type": "an integer",
@@ -24,26 +27,17 @@ _EXPECTED = {
     "string_type": "text",
     "tuple_type": "a list",
     "dict_type": "a mapping",
+    "dataclass_type": "a mapping",
 }
 
 
-class _KeyFault(ValueError):
-    """A fault found by looking at a whole mapping, to be reported on the line of one key."""
-
-    def __init__(self, key: str, cause: str) -> None:
-        super().__init__(cause)
-        self.key = key
+class _NameFault(ValueError):
+    """Its arguments are the key and the cause."""
 
 
-@cache
-def stored_fields(record: type) -> tuple[dataclasses.Field[Any], ...]:
-    return tuple(field for field in dataclasses.fields(record) if field.metadata.get("stored", 1))
-
-
-def default_of(field: dataclasses.Field[Any]) -> object:
-    """The field's default, or `dataclasses.MISSING`."""
-    factory = field.default_factory
-    return field.default if factory is dataclasses.MISSING else factory()
+def stored_fields(record: type) -> list[dataclasses.Field[Any]]:
+    """The others need a plain default, which a loaded record finds on its class."""
+    return [field for field in dataclasses.fields(record) if field.metadata.get("stored", True)]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -54,69 +48,57 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 @cache
-def adapter(record: type) -> TypeAdapter[Any]:
-    """Validates plain data into the dataclass, and describes that data as a JSON Schema."""
-    return TypeAdapter(_record_form(record))
+def stored_schema(record: Any) -> Any:
+    # A plain dataclass takes its configuration only from a type around it.
+    config = ConfigDict(extra="forbid", strict=True)
+    return _with_conventions(TypeAdapter(record | None, config=config).core_schema)
+
+
+@cache
+def _validator(record: type) -> SchemaValidator:
+    return SchemaValidator(stored_schema(record))
 
 
 def validate(record: type, data: object, document: Document) -> Any:
     try:
-        return adapter(record).validate_python(data, strict=True)
+        return _validator(record).validate_python(data)
     except ValidationError as error:
-        faults = [(_path_of(fault, data), fault) for fault in error.errors()]
+        # A misspelt key is also a missing one, and the misspelling says more.
+        errors = sorted(error.errors(), key=lambda fault: fault["type"] != _UNKNOWN_KEY)
+    faults = [(_path_of(fault, data), fault) for fault in errors]
     # A union fails once for each alternative. The one that got furthest says the most.
     first = faults[0][0]
     path = max((path for path, _ in faults if path[: len(first)] == first), key=len)
-    raise document.error(_explain(path, [fault for at, fault in faults if at == path]), path)
+    raise document.error(_explain(record, path, [f for at, f in faults if at == path]), path)
 
 
-def _form(annotation: Any) -> Any:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if annotation is CppType:
-        return Annotated[str, AfterValidator(lambda text: respell(parse_type(text)))]
-    if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
-        return _record_form(annotation)
-    if annotation == tuple[str, ...]:
-        return Annotated[str | tuple[str, ...], AfterValidator(_as_tuple)]
-    if origin in (Union, UnionType):
-        return reduce(operator.or_, map(_form, arguments))
-    if origin in (tuple, dict):
-        return GenericAlias(origin, tuple(map(_form, arguments)))
-    return annotation
+def _with_conventions(schema: Any) -> Any:
+    """A C++ type is text, one name may stand for a list of them, and some fields are not stored."""
+    after = core_schema.no_info_after_validator_function
+    match schema:
+        case {"type": "dataclass", "cls": record} if record is CppType:
+            return _CPP_TYPE | {"ref": schema["ref"]}
+        case {"type": "dataclass", "cls": record, "schema": arguments}:
+            names = [field.name for field in stored_fields(record)]
+            fields = [_with_conventions(f) for f in arguments["fields"] if f["name"] in names]
+            # Strictness would ask for an instance where a file has a mapping.
+            stored = {"strict": False, "fields": names, "schema": arguments | {"fields": fields}}
+            schema = schema | stored
+            return after(_check_names, schema, ref=schema.pop("ref", None))
+        case {"type": "tuple", "items_schema": [{"type": "str"} as text]}:
+            either = core_schema.union_schema([text, schema])
+            return after(lambda names: (names,) if isinstance(names, str) else names, either)
+        case dict():
+            return {key: _with_conventions(value) for key, value in schema.items()}
+        case list():
+            return list(map(_with_conventions, schema))
+    return schema
 
 
-@cache
-def _record_form(record: type) -> Any:
-    annotations = get_type_hints(record)
-    keys = {}
-    for field in stored_fields(record):
-        form = _form(annotations[field.name])
-        keys[field.name] = form if default_of(field) is dataclasses.MISSING else NotRequired[form]
-    mapping = cast(Any, TypedDict)(record.__name__, keys)
-    mapping.__pydantic_config__ = ConfigDict(extra="forbid")
-    return Annotated[
-        mapping,
-        BeforeValidator(partial(_refuse_unknown_keys, frozenset(keys))),
-        AfterValidator(partial(_construct, record)),
-    ]
-
-
-def _as_tuple(value: str | tuple[str, ...]) -> tuple[str, ...]:
-    return (value,) if isinstance(value, str) else value
-
-
-def _refuse_unknown_keys(known: frozenset[str], data: object) -> object:
-    for key in data if isinstance(data, dict) else ():
-        if key not in known:
-            raise _KeyFault(key, f"unknown key {key!r}; {suggestion(key, known)}")
-    return data
-
-
-def _construct(record: type, values: dict[str, Any]) -> object:
-    built = record(**values)
-    for key, cause in name_faults(built):
-        raise _KeyFault(key, cause)
-    return built
+def _check_names(record: object) -> object:
+    for fault in name_faults(record):
+        raise _NameFault(*fault)
+    return record
 
 
 def _path_of(fault: ErrorDetails, data: Any) -> KeyPath:
@@ -126,16 +108,28 @@ def _path_of(fault: ErrorDetails, data: Any) -> KeyPath:
         if (isinstance(data, dict) and step in data) or isinstance(step, int):
             path, data = (*path, step), data[step]
     error = fault.get("ctx", {}).get("error")
-    return (*path, error.key) if isinstance(error, _KeyFault) else path
+    return (*path, error.args[0]) if isinstance(error, _NameFault) else path
 
 
-def _explain(path: KeyPath, faults: list[ErrorDetails]) -> str:
+def _keys_at(annotation: Any, path: KeyPath) -> list[str]:
+    """The keys of the record that lies at `path` within a value of this type."""
+    if not dataclasses.is_dataclass(annotation):  # a list, a mapping or an optional value
+        inner = [each for each in get_args(annotation) if each not in (str, ..., type(None))]
+        return _keys_at(inner[0], path if type(None) in get_args(annotation) else path[1:])
+    if path:
+        return _keys_at(get_type_hints(annotation)[str(path[0])], path[1:])
+    return [field.name for field in stored_fields(annotation)]  # type: ignore[arg-type]
+
+
+def _explain(record: type, path: KeyPath, faults: list[ErrorDetails]) -> str:
     fault = faults[0]
+    key = next((step for step in reversed(path) if isinstance(step, str)), "")
+    if fault["type"] == _UNKNOWN_KEY:
+        return f"unknown key {key!r}; {suggestion(key, _keys_at(record, path[:-1]))}"
     if fault["type"] == "value_error":
-        return str(fault["ctx"]["error"])
+        return str(fault["ctx"]["error"].args[-1])
     if fault["type"] == "missing":
         return f"the key {fault['loc'][-1]!r} is missing"
-    key = next((step for step in reversed(path) if isinstance(step, str)), "")
     subject = f"each entry of {key!r}" if path and isinstance(path[-1], int) else repr(key)
     expected = [
         _EXPECTED.get(each["type"]) or each.get("ctx", {}).get("expected") or each["msg"]

@@ -1,16 +1,14 @@
-"""YAML text as plain data that remembers its lines.
-
-The data is built from the parser's events: libyaml's own composer recurses without a limit,
-and PyYAML's constructor drops lines, lets a duplicate key win and reads `1e-5` as text.
-"""
+"""YAML text as plain data that remembers its lines. libyaml composes it, within our limits."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from os import PathLike
 from typing import Any, TypeAlias
 
 import yaml
+from yaml.composer import Composer, ComposerError
 
 from torchbindgen.errors import UserError
 
@@ -21,42 +19,37 @@ MAX_ALIASED_VALUES = 100_000
 File: TypeAlias = str | PathLike[str]
 KeyPath: TypeAlias = tuple[str | int, ...]
 
-# YAML 1.2's core schema, which editors use too: `no`, `on` and `1:30` are text.
-_NULLS = frozenset({"", "~", "null"})
-_WORDS = {
-    **dict.fromkeys((*_NULLS, "Null", "NULL")),
-    **dict.fromkeys(("true", "True", "TRUE"), True),
-    **dict.fromkeys(("false", "False", "FALSE"), False),
-}
-_NUMBER = re.compile(
-    r"(?P<decimal>[-+]?\d{1,100})|(?P<prefixed>0x[\da-fA-F]{1,100}|0o[0-7]{1,100})"
-    r"|(?P<float>[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?)"
-    r"|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)",
+# YAML 1.2's core schema, which editors use too: `1e-5` is a number, and `no` and `1:30` are text.
+NOT_TEXT = re.compile(
+    r"((?P<null>|~|null|Null|NULL)|(?P<bool>true|True|TRUE|false|False|FALSE)"
+    r"|(?P<decimal>[-+]?\d{1,100})|(?P<prefixed>0x[\da-fA-F]{1,100}|0o[0-7]{1,100})"
+    r"|[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))\Z",
     re.ASCII,
 )
-
-
-def scalar_value(text: str) -> bool | int | float | str | None:
-    """What the text means when it stands without quotes."""
-    number = _NUMBER.fullmatch(text)
-    if not number:
-        return _WORDS.get(text, text)
-    if number["decimal"] or number["prefixed"]:
-        return int(text, 10 if number["decimal"] else 0)
-    return float(text if number["float"] else text.replace(".", ""))
+_TOO_DEEP = f"it nests deeper than the limit of {MAX_DEPTH} levels"
+_TOO_ALIASED = f"its aliases expand past the limit of {MAX_ALIASED_VALUES:,} values"
+_REWORDED = {
+    "found undefined alias": "a * names no anchor; quote a pattern",
+    "exceeded maximum nesting depth": _TOO_DEEP,
+    "but found another document": "a second YAML document starts here; a file holds one",
+}
 
 
 @dataclass(frozen=True)
 class Document:
     file: File
     data: Any  # of dicts with text keys, tuples and scalars
-    lines: dict[KeyPath, int]
+    root: yaml.Node | None
 
     def line(self, path: KeyPath) -> int:
         """The line of the value at `path`, or of the nearest one around it."""
-        while path and path not in self.lines:
-            path = path[:-1]
-        return self.lines.get(path, 1)
+        node = start = self.root
+        for step in path:
+            if isinstance(node, yaml.MappingNode):
+                start, node = next((e for e in node.value if e[0].value == step), (start, None))
+            elif isinstance(node, yaml.SequenceNode) and step in range(len(node.value)):
+                start = node = node.value[step]
+        return start.start_mark.line + 1 if start else 1
 
     def error(self, cause: str, path: KeyPath = ()) -> UserError:
         return UserError(cause, self.file, self.line(path))
@@ -67,12 +60,16 @@ def parse_document(text: str, file: File, verbatim_keys: Collection[str] = ()) -
     if len(text) > MAX_CHARACTERS:
         raise UserError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters", file)
     encoded = text.removeprefix("\ufeff").encode(errors="surrogatepass")
-    builder = _Builder(yaml.parse(encoded, yaml.CSafeLoader), file, verbatim_keys)
     try:
-        return Document(file, builder.stream(), builder.lines)
+        try:
+            return _Loader(encoded, file, verbatim_keys).document()
+        except ComposerError as error:
+            if "duplicate anchor" not in str(error):
+                raise
+            return _AnchorReusingLoader(encoded, file, verbatim_keys).document()
     except yaml.MarkedYAMLError as error:
-        cause = f"invalid YAML: {error.problem}"
-        if error.context and error.context_mark:
+        cause = f"invalid YAML: {_REWORDED.get(error.problem or '', error.problem)}"
+        if error.context and error.context_mark and error.problem not in _REWORDED:
             cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
         line = error.problem_mark.line + 1 if error.problem_mark else None
         if line and "\t" in "".join(text.split("\n")[line - 1 : line]):
@@ -83,86 +80,83 @@ def parse_document(text: str, file: File, verbatim_keys: Collection[str] = ()) -
         raise UserError(f"invalid YAML: {error.reason}", file, line) from None
 
 
-def _line_of(event: Any) -> int:
-    return int(event.start_mark.line) + 1
+class _Loader(yaml.CSafeLoader):
+    def __init__(self, text: bytes, file: File, verbatim_keys: Collection[str]) -> None:
+        super().__init__(text)
+        self.file, self.verbatim_keys = file, verbatim_keys
+        self.anchors: dict[Any, yaml.Node] = {}
+        self.depth = 0
+        # Composing a node adds one, and reading it takes one, so only aliases use this up.
+        self.allowance = MAX_ALIASED_VALUES + len(text) // 100
 
+    def document(self) -> Document:
+        root = self.get_single_node()
+        return Document(self.file, root and self.value(root, 0), root)
 
-class _Builder:
-    def __init__(self, events: Iterator[Any], file: File, verbatim_keys: Collection[str]) -> None:
-        self.events = events
-        self.file = file
-        self.verbatim_keys = verbatim_keys
-        self.lines: dict[KeyPath, int] = {}
-        self.anchors: dict[str, Any] = {}
-        self.aliased_values = 0
+    def error(self, cause: str, node: yaml.Node) -> UserError:
+        return UserError(cause, self.file, node.start_mark.line + 1)
 
-    def error(self, cause: str, event: Any) -> UserError:
-        return UserError(cause, self.file, _line_of(event))
+    # The composer calls the next three for each node. It has no other hook.
+    def descend_resolver(self, parent: Any, index: Any) -> None:
+        if self.depth > MAX_DEPTH:
+            raise self.error(_TOO_DEEP, parent)
+        self.depth += 1
+        self.allowance += 1
 
-    def stream(self) -> Any:
-        documents: list[Any] = []
-        for event in self.events:
-            if isinstance(event, yaml.DocumentStartEvent):
-                if documents:
-                    raise self.error("a second YAML document starts here; a file holds one", event)
-                documents.append(self.value(next(self.events), ()))
-        return documents[0] if documents else None
+    def ascend_resolver(self) -> None:
+        self.depth -= 1
 
-    def value(self, event: Any, path: KeyPath) -> Any:
-        self.lines.setdefault(path, _line_of(event))
-        self.check_depth(len(path), event)
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise self.error(f"*{event.anchor} names no anchor; quote a pattern", event)
-            self.count_expansion(self.anchors[event.anchor], len(path), event)
-            return self.anchors[event.anchor]
-        if event.tag:
-            raise self.error(f"YAML tags are not accepted, found {event.tag!r}", event)
-        value: Any
-        if isinstance(event, yaml.ScalarEvent):
-            verbatim = path and path[-1] in self.verbatim_keys and event.value not in _NULLS
-            value = event.value if event.style or verbatim else scalar_value(event.value)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = tuple(self.value(e, (*path, i)) for i, e in enumerate(self.children()))
-        else:
-            value = self.mapping(path)
-        if event.anchor:
-            self.anchors[event.anchor] = value
-        return value
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        return ""  # so a node has a tag only if the text gives it one
 
-    def children(self) -> Iterator[Any]:
-        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
-            yield event
-
-    def mapping(self, path: KeyPath) -> dict[str, Any]:
+    def value(self, node: Any, depth: int, verbatim: bool = False) -> Any:
+        # Long text counts for more, as it is read again wherever it is used.
+        self.allowance -= 1 + len(node.value) // 100
+        if self.allowance < 0 or depth > MAX_DEPTH:
+            raise self.error(_TOO_DEEP if depth > MAX_DEPTH else _TOO_ALIASED, node)
+        if node.tag:
+            raise self.error(f"YAML tags are not accepted, found {node.tag!r}", node)
+        if node.id == "scalar":
+            return node.value if node.style else _scalar(node.value, verbatim)
+        if node.id == "sequence":
+            return tuple(self.value(child, depth + 1) for child in node.value)
         found: dict[str, Any] = {}
-        for event in self.children():
-            if not isinstance(event, yaml.ScalarEvent):
-                raise self.error("a key must be text", event)
-            key = event.value
-            if key in found:
-                first = self.lines[*path, key]
-                raise self.error(f"duplicate key {key!r}, first given on line {first}", event)
-            self.lines[*path, key] = _line_of(event)
-            found[key] = self.value(next(self.events), (*path, key))
+        for key, child in node.value:
+            if key.id != "scalar":
+                raise self.error("a key must be text", key)
+            if key.value in found:
+                first = Document(self.file, None, node).line((key.value,))
+                raise self.error(f"duplicate key {key.value!r}, first given on line {first}", key)
+            self.allowance -= 1
+            found[key.value] = self.value(child, depth + 1, key.value in self.verbatim_keys)
         merged = found.pop("<<", ())
         for source in merged if isinstance(merged, tuple) else (merged,):
             if not isinstance(source, dict):
-                raise UserError("'<<' merges only mappings", self.file, self.lines[*path, "<<"])
+                raise Document(self.file, None, node).error("'<<' merges only mappings", ("<<",))
             found = source | found
         return found
 
-    def check_depth(self, depth: int, event: Any) -> None:
-        if depth > MAX_DEPTH:
-            raise self.error(f"it nests deeper than the limit of {MAX_DEPTH} levels", event)
 
-    def count_expansion(self, value: Any, depth: int, alias: Any) -> None:
-        self.check_depth(depth, alias)
-        # Long text counts for more, as it is read again wherever it is used.
-        self.aliased_values += 1 + (len(value) // 100 if isinstance(value, str) else 0)
-        if self.aliased_values > MAX_ALIASED_VALUES:
-            cause = f"its aliases expand past the limit of {MAX_ALIASED_VALUES:,} values"
-            raise self.error(cause, alias)
-        if isinstance(value, dict | tuple):
-            for child in value.values() if isinstance(value, dict) else value:
-                self.count_expansion(child, depth + 1, alias)
+class _AnchorReusingLoader(Composer, _Loader):
+    """YAML lets a later anchor take over a name. The faster composer refuses that."""
+
+    def __init__(self, text: bytes, file: File, verbatim_keys: Collection[str]) -> None:
+        _Loader.__init__(self, text, file, verbatim_keys)
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event: Any = self.peek_event()
+        if not isinstance(event, yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)
+        return super().compose_node(parent, index)
+
+
+@lru_cache(maxsize=4096)
+def _scalar(text: str, verbatim: bool) -> bool | int | float | str | None:
+    match = NOT_TEXT.match(text)
+    if not match or (verbatim and text not in ("", "~", "null")):
+        return text
+    if match["decimal"] or match["prefixed"]:
+        return int(text, 10 if match["decimal"] else 0)
+    if match["bool"]:
+        return text.lower() == "true"
+    return None if match["null"] is not None else float(re.sub(r"\.(?=[iInN])", "", text))

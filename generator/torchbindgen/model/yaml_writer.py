@@ -1,70 +1,55 @@
 """Writes the model's dataclasses as YAML that reads well and diffs well."""
 
-import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import yaml
+from pydantic_core import SchemaSerializer
+from yaml.representer import SafeRepresenter
 
-from torchbindgen.model.cpp_type import CppType
-from torchbindgen.model.spec import Declared, Entity, Enumerator, Parameter
-from torchbindgen.model.stored_form import default_of, stored_fields
-from torchbindgen.model.yaml_document import scalar_value
+from torchbindgen.model.stored_form import stored_schema
+from torchbindgen.model.yaml_document import NOT_TEXT
 
-_ONE_LINE_RECORDS = (Parameter, Enumerator)
+_ONE_LINE_ENTRIES = ("parameters", "values")
 _UNLIMITED_WIDTH = 2**30
 
 
 class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
+    """Also quotes text that only YAML 1.2 takes for a number, such as `1e-5`."""
 
 
-def dump_record(heading: Mapping[str, object], record: object) -> str:
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", NOT_TEXT, None)
+
+
+def dump_record(heading: Mapping[str, object], record: Any) -> str:
     """The heading's keys, then those of the record that are not at their defaults."""
-    return yaml.dump(
-        {**heading, **dict(_items(record))},
-        Dumper=_Dumper,
-        sort_keys=False,
-        allow_unicode=True,
-        width=_UNLIMITED_WIDTH,
-    )
+    data = _serializer(record.__class__).to_python(record, mode="json", exclude_defaults=True)
+    root = SafeRepresenter(sort_keys=False).represent_data({**heading, **data})
+    if "kind" in heading:
+        _lay_out(root, is_spec=True)
+    return str(yaml.serialize(root, None, _Dumper, allow_unicode=True, width=_UNLIMITED_WIDTH))
 
 
-def _items(record: Any) -> Iterator[tuple[str, object]]:
-    def position(field: dataclasses.Field[Any]) -> tuple[bool, ...]:
-        value = getattr(record, field.name)
-        # A spec says what it is before it lists its members; a member ends with its sources.
-        lists_members = isinstance(record, Entity) and _holds_records(value)
-        return field.name == "drift", lists_members, field.name == "sources"
-
-    kind: type = type(record)
-    for field in sorted(stored_fields(kind), key=position):
-        value = getattr(record, field.name)
-        if value != default_of(field):
-            is_provenance = isinstance(record, Declared) and field.name == "sources"
-            yield field.name, _Words(value) if is_provenance else value
+@cache
+def _serializer(record: type) -> SchemaSerializer:
+    return SchemaSerializer(stored_schema(record))
 
 
-def _holds_records(value: object) -> bool:
-    return isinstance(value, tuple) and any(not isinstance(v, str | CppType) for v in value)
+def _lay_out(mapping: Any, is_spec: bool) -> None:
+    """A spec says what it is before it lists its members, and a member ends with its sources."""
+
+    def position(entry: tuple[Any, Any]) -> tuple[bool, ...]:
+        key, value = entry
+        return key.value == "drift", is_spec and bool(_records(value)), key.value == "sources"
+
+    mapping.value.sort(key=position)
+    for key, value in mapping.value:
+        value.flow_style = key.value == "sources"
+        for record in _records(value):
+            record.flow_style = key.value in _ONE_LINE_ENTRIES
+            _lay_out(record, is_spec=False)
 
 
-class _Words(tuple[str, ...]):
-    """A list that is short enough for one line."""
-
-
-def _represent(dumper: Any, value: object) -> Any:
-    if isinstance(value, str | CppType):
-        text = str(value)
-        # PyYAML quotes what YAML 1.1 would misread, which leaves out `1e-5`.
-        style = None if isinstance(scalar_value(text), str) else "'"
-        return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
-    if isinstance(value, _Words):
-        return dumper.represent_sequence("tag:yaml.org,2002:seq", value, flow_style=True)
-    one_line = isinstance(value, _ONE_LINE_RECORDS)
-    return dumper.represent_mapping("tag:yaml.org,2002:map", _items(value), flow_style=one_line)
-
-
-_Dumper.add_representer(str, _represent)
-_Dumper.add_multi_representer(object, _represent)
+def _records(node: yaml.Node) -> list[yaml.MappingNode]:
+    return [each for each in node.value if isinstance(each, yaml.MappingNode)]
