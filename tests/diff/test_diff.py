@@ -74,28 +74,32 @@ def test_spelling_and_what_one_side_cannot_know_are_no_change(one, other):
     assert compare([one], [other]) == compare([other], [one]) == []
 
 
-def family(on_base, on_heir, base_only=False):
+def family(on_base, on_derived, base_only=False):
     name = "Base<1>" if base_only else "Base"
     base = cls(name, methods=on_base, base_only=base_only)
-    return [base, cls("Heir", bases=[name], methods=on_heir)]
+    return [base, cls("Derived", bases=[name], methods=on_derived)]
 
 
-def test_inherited_members_count_as_the_heirs_own():
+def test_inherited_members_count_as_the_derived_classes_own():
     f, g = method("void f"), method("void f", "int a")
     assert outline(family([], [f], True), family([f], [], True)) == []
-    assert outline(family([f], [], True), family([], [], True)) == [("Heir", "f", "removed", True)]
+    assert outline(family([f], [], True), family([], [], True)) == [
+        ("Derived", "f", "removed", True)
+    ]
     assert outline(family([f], []), family([], [])) == [("Base", "f", "removed", True)]
-    assert outline(family([f], []), family([f], [g])) == [("Heir", "f", "changed", True)]
+    assert outline(family([f], []), family([f], [g])) == [("Derived", "f", "changed", True)]
 
 
 def test_members_of_a_base_without_a_spec_are_unknown():
-    base, heir = family([method("void f")], [], base_only=True)
-    assert compare([base, heir], [heir]) == compare([documented(heir)], [base, heir]) == []
+    base, derived = family([method("void f")], [], base_only=True)
+    assert (
+        compare([base, derived], [derived]) == compare([documented(derived)], [base, derived]) == []
+    )
 
 
 def test_a_change_to_module_is_listed_once():
     def modules(*methods):
-        return [cls("Module", methods=methods, base_only=True), cls("Heir", bases=["Module"])]
+        return [cls("Module", methods=methods, base_only=True), cls("Derived", bases=["Module"])]
 
     assert outline(modules(), modules(method("void f"))) == [("Module", "f", "added", False)]
 

@@ -48,7 +48,7 @@ def test_the_default_goes_to_the_overload_with_a_null_value(tmp_path):
     ]
 
 
-def test_java_plumbing_is_dropped(tmp_path):
+def test_what_only_java_has_is_dropped(tmp_path):
     assert not members(
         tmp_path,
         "public A(Pointer p)",
@@ -66,8 +66,8 @@ def test_a_cpp_class_named_object_is_not_the_base_of_java_classes(tmp_path):
     write_class(tmp_path, "Object", '@Namespace("jit") public class Object extends Pointer')
     write_class(tmp_path, "presets/demo", "public class demo extends Object")
     write_class(tmp_path, "A", HEAD, 'public void f(@ByVal @Cast("demo::Size*") Pointer size)')
-    heir = '@Namespace("demo") public class B extends Object'
-    write_class(tmp_path, "B", heir, "public B(Pointer p)")
+    derived = '@Namespace("demo") public class B extends Object'
+    write_class(tmp_path, "B", derived, "public B(Pointer p)")
     a, b = read(tmp_path)
     assert outline([a]) == {"A": ["void f(demo::Size size)"]}
     assert list(map(str, b.bases)) == ["jit::Object"]

@@ -8,7 +8,7 @@ import pytest
 
 from javadoc.javadoc_inputs import outline, read
 from torchbindgen.diff import compare
-from torchbindgen.reconcile.catalog import Catalog
+from torchbindgen.reconcile.spec_index import SpecIndex
 
 FOLDER = Path(os.environ.get("TORCHBINDGEN_JAVADOC", ""))
 pytestmark = pytest.mark.skipif(
@@ -27,15 +27,15 @@ def specs():
 
 
 def test_every_module_has_its_bases_options_and_forward(specs):
-    catalog = Catalog(specs)
+    index = SpecIndex(specs)
     modules = [spec for spec in specs if spec.holder]
     assert len(modules) == 128
     lacking_forward = set()
     for module in modules:
         assert str(module.bases[-1]) == "torch::nn::Module"
-        members = {member.name: member for member in catalog.visible_members(module)}
+        members = {member.name: member for member in index.visible_members(module)}
         if "options" in members:
-            assert catalog.find(members["options"].item.type).options
+            assert index.find(members["options"].item.type).options
         if "forward" not in members:
             lacking_forward.add(module.holder.short_name)
     assert lacking_forward == CONTAINERS
@@ -52,9 +52,9 @@ def test_members(specs):
 
 
 def test_no_java_is_left(specs):
-    plumbing = re.compile(r"Pointer|\b(position|shiftLeft|as[A-Z]\w*|setter|pointer)\b")
+    java_only = re.compile(r"Pointer|\b(position|shiftLeft|as[A-Z]\w*|setter|pointer)\b")
     assert [
-        each for found in outline(specs).values() for each in found if plumbing.search(each)
+        each for found in outline(specs).values() for each in found if java_only.search(each)
     ] == []
     assert not [spec.name for spec in specs if spec.name.endswith(("Cloneable", "ModuleHolder"))]
 

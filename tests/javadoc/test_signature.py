@@ -4,7 +4,7 @@ import json
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from torchbindgen.readers.javadoc.java import JavaType, Member, Variable
+from torchbindgen.readers.javadoc.java import JavaMember, JavaType, Variable
 from torchbindgen.readers.javadoc.signature import SignatureError, parse_declaration, parse_member
 
 seeded = settings(
@@ -27,7 +27,7 @@ elements = st.dictionaries(
 )
 annotations = st.dictionaries(st.sampled_from(["Cast", "ByRef", "Const"]), elements)
 members = st.builds(
-    Member,
+    JavaMember,
     names,
     annotations,
     types,

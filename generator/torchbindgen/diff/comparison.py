@@ -6,10 +6,10 @@ from dataclasses import replace
 from torchbindgen.diff.change import Change
 from torchbindgen.diff.details import Detail, MemberComparison, spec_details
 from torchbindgen.model.spec import Class, Routine, Spec
-from torchbindgen.reconcile.catalog import Catalog, bases_of
-from torchbindgen.reconcile.likeness import counterpart, is_unused_instantiation
 from torchbindgen.reconcile.matching import match_members
-from torchbindgen.reconcile.members import Member, is_rough
+from torchbindgen.reconcile.members import SpecMember, is_javadoc_only
+from torchbindgen.reconcile.similarity import counterpart, is_unused_instantiation
+from torchbindgen.reconcile.spec_index import SpecIndex, bases_of
 
 
 def compare(old: Sequence[Spec], new: Sequence[Spec]) -> list[Change]:
@@ -18,12 +18,12 @@ def compare(old: Sequence[Spec], new: Sequence[Spec]) -> list[Change]:
     A change to an inherited member is listed once, on the base, unless that is a base which C++
     code never names: then it is listed on each class that derives from it.
     """
-    changes = dict.fromkeys(_Comparison(Catalog(old), Catalog(new)).changes())
+    changes = dict.fromkeys(_Comparison(SpecIndex(old), SpecIndex(new)).changes())
     return sorted(changes, key=lambda change: (change.subject, change.member or ""))
 
 
 class _Comparison:
-    def __init__(self, old: Catalog, new: Catalog) -> None:
+    def __init__(self, old: SpecIndex, new: SpecIndex) -> None:
         self.old, self.new = old, new
         pairs = [(spec, counterpart(spec, new)) for spec in old.specs.values()]
         # Only headers know aliases, so the search runs from both sides.
@@ -36,30 +36,36 @@ class _Comparison:
 
     def changes(self) -> Iterator[Change]:
         for spec in self.old.specs.values():
-            if spec.cpp not in self.paired_old and _is_missed(spec, self.old, self.new):
+            if spec.cpp not in self.paired_old and _is_visibly_absent(spec, self.old, self.new):
                 yield Change(subject=_subject(spec), change="removed", breaking=True)
         for spec in self.new.specs.values():
-            if spec.cpp not in self.paired_new and _is_missed(spec, self.new, self.old):
+            if spec.cpp not in self.paired_new and _is_visibly_absent(spec, self.new, self.old):
                 yield Change(subject=_subject(spec), change="added", breaking=False)
-        shown = [(a, b) for a, b in self.pairs if not self.are_mere_bases(a, b)]
+        shown = [(a, b) for a, b in self.pairs if not self.are_implementation_bases(a, b)]
         of_members = {(a.cpp, b.cpp): list(self.member_changes(a, b)) for a, b in shown}
         by_class = {cpp: {change for change, _ in found} for (_, cpp), found in of_members.items()}
         for old, new in shown:
-            subject = _subject(old if is_rough(new.sources) else new)
+            subject = _subject(old if is_javadoc_only(new.sources) else new)
             if details := list(spec_details(old, new, (self.old, self.new))):
                 yield replace(_changed(details), subject=subject)
-            bases = [by_class.get(base.cpp, set()) for base in self.new.lineage(new)[1:]]
+            bases = [by_class.get(base.cpp, set()) for base in self.new.with_ancestors(new)[1:]]
             for change, inherited in of_members[old.cpp, new.cpp]:
                 if not (inherited and any(change in listed for listed in bases)):
                     yield replace(change, subject=subject)
 
-    def are_mere_bases(self, old: Spec, new: Spec) -> bool:
-        has_heirs = bool(self.old.last_heirs(old) and self.new.last_heirs(new))
-        return has_heirs and (_is_mere_base(old, self.old) or _is_mere_base(new, self.new))
+    def are_implementation_bases(self, old: Spec, new: Spec) -> bool:
+        has_derived = bool(self.old.most_derived(old) and self.new.most_derived(new))
+        return has_derived and (
+            _is_implementation_base(old, self.old) or _is_implementation_base(new, self.new)
+        )
 
     def member_changes(self, old: Spec, new: Spec) -> Iterator[tuple[Change, bool]]:
         """Each change, as yet without a subject, and whether the member is an inherited one."""
-        names = self.old if is_rough(new.sources) and not is_rough(old.sources) else self.new
+        names = (
+            self.old
+            if is_javadoc_only(new.sources) and not is_javadoc_only(old.sources)
+            else self.new
+        )
         matching = match_members(_public(old, self.old), _public(new, self.new), names)
         for before in matching.removed:
             if _could_show(new, before, old, before.owner.cpp in self.paired_old):
@@ -84,34 +90,34 @@ def _changed(details: Iterable[Detail]) -> Change:
     return Change(subject="", change="changed", breaking=any(breaking), details=texts)
 
 
-def _public(spec: Spec, catalog: Catalog) -> list[Member]:
-    return [member for member in catalog.visible_members(spec) if member.public]
+def _public(spec: Spec, index: SpecIndex) -> list[SpecMember]:
+    return [member for member in index.visible_members(spec) if member.public]
 
 
-def _could_show(other: Spec, member: Member, spec: Spec, has_owner: bool) -> bool:
+def _could_show(other: Spec, member: SpecMember, spec: Spec, has_owner: bool) -> bool:
     """Whether `other` would show this member of `spec` if it had it."""
-    rough = is_rough(other.sources)
+    lenient = is_javadoc_only(other.sources)
     if (
         member.owner is not spec
         and not has_owner
-        and (rough or member.owner.cpp in bases_of(other))
+        and (lenient or member.owner.cpp in bases_of(other))
     ):
         return False  # the other side has no spec of the base that it comes from
-    if rough and not member.rough and isinstance(member.item, Routine):
+    if lenient and not member.javadoc_only and isinstance(member.item, Routine):
         is_operator = member.name.startswith("operator") and not member.name.isidentifier()
         return not (is_operator or member.item.unsupported)  # Java has no form for these
     return True
 
 
-def _is_missed(spec: Spec, own: Catalog, other: Catalog) -> bool:
+def _is_visibly_absent(spec: Spec, own: SpecIndex, other: SpecIndex) -> bool:
     """Whether C++ code can tell that the other side has no such spec."""
-    return not (_is_mere_base(spec, own) or is_unused_instantiation(spec, other))
+    return not (_is_implementation_base(spec, own) or is_unused_instantiation(spec, other))
 
 
-def _is_mere_base(spec: Spec, catalog: Catalog) -> bool:
+def _is_implementation_base(spec: Spec, index: SpecIndex) -> bool:
     # `Module` is only a base too, but one that code names: its changes are listed once.
     is_instantiation = isinstance(spec, Class) and spec.base_only and bool(spec.cpp.args)
-    return is_instantiation and bool(catalog.last_heirs(spec))
+    return is_instantiation and bool(index.most_derived(spec))
 
 
 def _subject(spec: Spec) -> str:

@@ -6,32 +6,34 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from torchbindgen.model.spec import Routine
-from torchbindgen.reconcile.catalog import Catalog
-from torchbindgen.reconcile.likeness import likeness
-from torchbindgen.reconcile.members import Member
+from torchbindgen.reconcile.members import SpecMember
+from torchbindgen.reconcile.similarity import similarity
+from torchbindgen.reconcile.spec_index import SpecIndex
 
-Pair: TypeAlias = tuple[Member, Member]  # the old and the new
+Pair: TypeAlias = tuple[SpecMember, SpecMember]  # the old and the new
 
 
 @dataclass
 class Matching:
     same: list[Pair] = field(default_factory=list)  # of each name, the closest pairs come first
     changed: list[Pair] = field(default_factory=list)  # the name lives on with another signature
-    removed: list[Member] = field(default_factory=list)
-    added: list[Member] = field(default_factory=list)
+    removed: list[SpecMember] = field(default_factory=list)
+    added: list[SpecMember] = field(default_factory=list)
 
 
-def match_members(old: Iterable[Member], new: Iterable[Member], catalog: Catalog) -> Matching:
-    """`catalog` is the side that knows the aliases and the real names of types."""
-    overloads: dict[str, tuple[list[Member], list[Member]]] = defaultdict(lambda: ([], []))
+def match_members(
+    old: Iterable[SpecMember], new: Iterable[SpecMember], index: SpecIndex
+) -> Matching:
+    """`index` is the side that knows the aliases and the real names of types."""
+    overloads: dict[str, tuple[list[SpecMember], list[SpecMember]]] = defaultdict(lambda: ([], []))
     for side, members in enumerate((old, new)):
         for member in members:
             overloads[member.key][side].append(member)
     matching = Matching()
     for olds, news in overloads.values():
-        before = [form for member in olds for form in _unfolded(member, news, catalog)]
-        after = [form for member in news for form in _unfolded(member, olds, catalog)]
-        same = _same(before, after, catalog)
+        before = [form for member in olds for form in _unfolded(member, news, index)]
+        after = [form for member in news for form in _unfolded(member, olds, index)]
+        same = _same(before, after, index)
         paired = {member for pair in same for member in pair}
         lost = [member for member in before if member not in paired]
         gained = [member for member in after if member not in paired]
@@ -44,17 +46,21 @@ def match_members(old: Iterable[Member], new: Iterable[Member], catalog: Catalog
     return matching
 
 
-def _unfolded(member: Member, others: list[Member], catalog: Catalog) -> Iterator[Member]:
+def _unfolded(
+    member: SpecMember, others: list[SpecMember], index: SpecIndex
+) -> Iterator[SpecMember]:
     """Java shows `f(a, b); f(a);` as it shows `f(a, b = ?)`, so the other side decides."""
 
-    def is_declared(form: Member) -> bool:
+    def is_declared(form: SpecMember) -> bool:
         count = len(form.parameters)
         return any(
-            not other.rough and len(other.parameters) == count and likeness(form, other, catalog)
+            not other.javadoc_only
+            and len(other.parameters) == count
+            and similarity(form, other, index)
             for other in others
         )
 
-    for count, parameter in enumerate(member.parameters if member.rough else ()):
+    for count, parameter in enumerate(member.parameters if member.javadoc_only else ()):
         if parameter.default == "?" and isinstance(routine := member.item, Routine):
             shorter = replace(member, item=replace(routine, parameters=member.parameters[:count]))
             if is_declared(shorter) and is_declared(member):
@@ -68,11 +74,11 @@ def _unfolded(member: Member, others: list[Member], catalog: Catalog) -> Iterato
     yield member
 
 
-def _same(old: list[Member], new: list[Member], catalog: Catalog) -> list[Pair]:
+def _same(old: list[SpecMember], new: list[SpecMember], index: SpecIndex) -> list[Pair]:
     identical = _one_to_one((a, b) for a in old for b in new if a.item == b.item)
     if len(identical) == len(old) == len(new):
         return identical
-    scores = {(a, b): score for a in old for b in new if (score := likeness(a, b, catalog))}
+    scores = {(a, b): score for a in old for b in new if (score := similarity(a, b, index))}
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     pairs = _one_to_one([*identical, *ranked])
     paired = {member for pair in pairs for member in pair}
@@ -84,20 +90,22 @@ def _same(old: list[Member], new: list[Member], catalog: Catalog) -> list[Pair]:
     return pairs
 
 
-def _is_variant(old: Member, new: Member, pairs: list[Pair]) -> bool:
+def _is_variant(old: SpecMember, new: SpecMember, pairs: list[Pair]) -> bool:
     """Whether Javadoc cannot tell `new` from what `old` is paired with already."""
-    if new.rough:
-        return not old.rough
-    return old.rough and any(a is old and _takes(b) == _takes(new) for a, b in pairs)
+    if new.javadoc_only:
+        return not old.javadoc_only
+    return old.javadoc_only and any(
+        a is old and _parameter_types(b) == _parameter_types(new) for a, b in pairs
+    )
 
 
-def _takes(member: Member) -> list[object]:
+def _parameter_types(member: SpecMember) -> list[object]:
     return [parameter.type.decayed for parameter in member.parameters]
 
 
 def _one_to_one(ranked: Iterable[Pair]) -> list[Pair]:
     pairs: list[Pair] = []
-    paired: set[Member] = set()
+    paired: set[SpecMember] = set()
     for pair in ranked:
         if paired.isdisjoint(pair):
             pairs.append(pair)
@@ -106,5 +114,7 @@ def _one_to_one(ranked: Iterable[Pair]) -> list[Pair]:
 
 
 def _distance(pair: Pair) -> tuple[int, int]:
-    old, new = ({*_takes(member), *(p.name for p in member.parameters)} for member in pair)
+    old, new = (
+        {*_parameter_types(member), *(p.name for p in member.parameters)} for member in pair
+    )
     return -len(old & new), len(old ^ new)

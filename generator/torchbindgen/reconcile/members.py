@@ -27,13 +27,13 @@ GROUPS: dict[type[Spec], tuple[str, ...]] = {
 }
 
 
-def is_rough(sources: tuple[Source, ...]) -> bool:
+def is_javadoc_only(sources: tuple[Source, ...]) -> bool:
     """Whether only Javadoc vouches for it, so that its details may be missing or slightly off."""
     return "javadoc" in sources and "header" not in sources
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
+class SpecMember:
     owner: Spec
     group: str
     item: Item
@@ -50,11 +50,11 @@ class Member:
     @property
     def sources(self) -> tuple[Source, ...]:
         own = () if isinstance(self.item, Enumerator) else self.item.sources
-        return own or (("javadoc",) if is_rough(self.owner.sources) else ())
+        return own or (("javadoc",) if is_javadoc_only(self.owner.sources) else ())
 
     @property
-    def rough(self) -> bool:
-        return is_rough(self.sources)
+    def javadoc_only(self) -> bool:
+        return is_javadoc_only(self.sources)
 
     @property
     def public(self) -> bool:
@@ -85,9 +85,11 @@ class Member:
         return f"{text} const" if item.const else text
 
 
-def own_members(spec: Spec) -> list[Member]:
+def own_members(spec: Spec) -> list[SpecMember]:
     return [
-        Member(spec, group, item) for group in GROUPS[type(spec)] for item in getattr(spec, group)
+        SpecMember(spec, group, item)
+        for group in GROUPS[type(spec)]
+        for item in getattr(spec, group)
     ]
 
 

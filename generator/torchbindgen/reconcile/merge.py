@@ -17,10 +17,10 @@ from torchbindgen.model.spec import (
     Source,
     Spec,
 )
-from torchbindgen.reconcile.catalog import Catalog, bases_of, in_order
-from torchbindgen.reconcile.likeness import counterpart, is_unused_instantiation
 from torchbindgen.reconcile.matching import match_members
-from torchbindgen.reconcile.members import GROUPS, Item, Member, is_rough, own_members
+from torchbindgen.reconcile.members import GROUPS, Item, SpecMember, is_javadoc_only, own_members
+from torchbindgen.reconcile.similarity import counterpart, is_unused_instantiation
+from torchbindgen.reconcile.spec_index import SpecIndex, bases_of, in_order
 
 _Defaulted = TypeVar("_Defaulted", Parameter, Field, Option)
 
@@ -54,17 +54,17 @@ class _Merger:
     """Checks all older specs before building any: one may confirm a member of another's class."""
 
     def __init__(self, declared: Sequence[Spec], torch: str) -> None:
-        self.catalog = Catalog(declared)
+        self.index = SpecIndex(declared)
         self.torch = torch
         self.undeclared: dict[CppType, Spec] = {}
         # By the declared class or member:
         self.older: dict[CppType, list[Spec]] = defaultdict(list)
         self.authoritative: set[CppType] = set()
         self.drift: dict[CppType, list[Drift]] = defaultdict(list)
-        self.witnesses: dict[Member, list[Member]] = defaultdict(list)
+        self.matches: dict[SpecMember, list[SpecMember]] = defaultdict(list)
 
     def check(self, old: Spec, authoritative: bool) -> None:
-        declared = counterpart(old, self.catalog)
+        declared = counterpart(old, self.index)
         if declared is None:
             self.undeclared.setdefault(old.cpp, self.placeholder(old))
             return
@@ -72,13 +72,17 @@ class _Merger:
         if authoritative:
             self.authoritative.add(declared.cpp)
         members = own_members(old)
-        matching = match_members(members, self.catalog.visible_members(declared), self.catalog)
+        matching = match_members(members, self.index.visible_members(declared), self.index)
         for before, now in matching.same:
-            self.witnesses[now].append(before)
-        successors: dict[Member, Member | None] = dict.fromkeys(matching.removed)
+            self.matches[now].append(before)
+        successors: dict[SpecMember, SpecMember | None] = dict.fromkeys(matching.removed)
         successors.update(matching.changed)
         for member in members:
-            if member in successors and member.public and not self.in_heirs(member, declared):
+            if (
+                member in successors
+                and member.public
+                and not self.confirm_in_derived(member, declared)
+            ):
                 self.drift[declared.cpp].append(_drift(member, successors[member]))
 
     def placeholder(self, old: Spec) -> Spec:
@@ -91,25 +95,25 @@ class _Merger:
             drift=old.drift,
             torch=self.torch,
         )
-        if isinstance(spec, Class) and is_unused_instantiation(old, self.catalog):
+        if isinstance(spec, Class) and is_unused_instantiation(old, self.index):
             return replace(spec, unsupported="template")
         return replace(spec, vanished=True)
 
-    def in_heirs(self, member: Member, declared: Spec) -> bool:
+    def confirm_in_derived(self, member: SpecMember, declared: Spec) -> bool:
         """Confirms a member that Javadoc shows on a base, where each derived class declares it."""
-        heirs = self.catalog.last_heirs(declared) if member.rough else []
+        subclasses = self.index.most_derived(declared) if member.javadoc_only else []
         found = []
-        for heir in heirs:
-            same = match_members([member], self.catalog.visible_members(heir), self.catalog).same
+        for subclass in subclasses:
+            same = match_members([member], self.index.visible_members(subclass), self.index).same
             if not same:
                 return False
             found += same
         for _, now in found:
-            self.witnesses[now].append(member)
+            self.matches[now].append(member)
         return bool(found)
 
     def result(self, chosen: Iterable[Spec]) -> list[Spec]:
-        pending = [*chosen, *filter(None, map(self.catalog.find, self.older))]
+        pending = [*chosen, *filter(None, map(self.index.find, self.older))]
         built: dict[CppType, Spec] = {}
         while pending:
             declared = pending.pop()
@@ -120,30 +124,30 @@ class _Merger:
 
     def needs(self, declared: Spec) -> Iterable[Spec]:
         if declared.cpp not in self.authoritative:
-            return self.catalog.needs(declared)
+            return self.index.needs(declared)
         # Only what the headers force on the spec brings further specs with it.
         types = [*set(bases_of(declared)).difference(*map(bases_of, self.older[declared.cpp]))]
-        for member in self.catalog.members(declared):
-            if member.group == "fields" and member not in self.witnesses:
+        for member in self.index.members(declared):
+            if member.group == "fields" and member not in self.matches:
                 types += member.types
-        return self.catalog.named_in(types)
+        return self.index.named_in(types)
 
     def build(self, declared: Spec) -> Spec:
         older = self.older.get(declared.cpp, [])
         authoritative = declared.cpp in self.authoritative
         facts: dict[str, Any] = dict.fromkeys(GROUPS[type(declared)], ())
-        for member in self.catalog.members(declared):
-            witnesses = self.witnesses.get(member, [])
-            if witnesses or not authoritative or member.group == "fields":
-                item = _confirmed(member.item, witnesses)
-                if authoritative and (stored := _stored_form(member, witnesses)):
+        for member in self.index.members(declared):
+            matches = self.matches.get(member, [])
+            if matches or not authoritative or member.group == "fields":
+                item = _confirmed(member.item, matches)
+                if authoritative and (stored := _stored_item(member, matches)):
                     item = _with_choices_of(stored, item)
                 facts[member.group] += (item,)
         if older:
             # Of several pages for one class, the one of the class's own name stands for it.
             first = min(older, key=lambda old: old.name != declared.name)
             named_by_page = isinstance(declared, Class) and declared.base_only
-            if authoritative or (named_by_page and (first.page or is_rough(first.sources))):
+            if authoritative or (named_by_page and (first.page or is_javadoc_only(first.sources))):
                 facts["name"] = first.name
             facts["page"] = first.page
         drift = (*self.lasting_drift(declared), *self.drift.get(declared.cpp, ()))
@@ -160,9 +164,9 @@ class _Merger:
         recorded = [drift for old in self.older.get(declared.cpp, ()) for drift in old.drift]
         if not recorded or declared.cpp in self.authoritative:
             return recorded
-        members = self.catalog.visible_members(declared)
+        members = self.index.visible_members(declared)
         signatures = set(map(str, members))
-        new_names = {m.name for m in self.catalog.members(declared) if m not in self.witnesses}
+        new_names = {m.name for m in self.index.members(declared) if m not in self.matches}
         return [
             drift
             for drift in recorded
@@ -170,24 +174,24 @@ class _Merger:
         ]
 
 
-def _drift(old: Member, new: Member | None) -> Drift:
+def _drift(old: SpecMember, new: SpecMember | None) -> Drift:
     if new is None:
         return Drift(member=old.name, change="vanished", was=str(old))
     return Drift(member=old.name, change="changed", was=str(old), now=str(new))
 
 
-def _sources(older: Iterable[Spec | Member]) -> tuple[Source, ...]:
+def _sources(older: Iterable[Spec | SpecMember]) -> tuple[Source, ...]:
     documented = any("javadoc" in old.sources for old in older)
     return ("javadoc", "header") if documented else ("header",)
 
 
-def _confirmed(item: Item, witnesses: list[Member]) -> Item:
-    return item if isinstance(item, Enumerator) else replace(item, sources=_sources(witnesses))
+def _confirmed(item: Item, matches: list[SpecMember]) -> Item:
+    return item if isinstance(item, Enumerator) else replace(item, sources=_sources(matches))
 
 
-def _stored_form(member: Member, witnesses: list[Member]) -> Item | None:
+def _stored_item(member: SpecMember, matches: list[SpecMember]) -> Item | None:
     """The member as its own class's spec has it, or else as the spec it moved from had it."""
-    own_first = sorted(witnesses, key=lambda old: old.owner.cpp != member.owner.cpp)
+    own_first = sorted(matches, key=lambda old: old.owner.cpp != member.owner.cpp)
     return own_first[0].item if own_first else None
 
 

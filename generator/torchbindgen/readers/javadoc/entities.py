@@ -7,12 +7,12 @@ from dataclasses import replace
 from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Class, Enum, Enumerator, Function, Spec
-from torchbindgen.readers.javadoc.catalog import Catalog
 from torchbindgen.readers.javadoc.identifiers import is_identifier, is_qualified_name
 from torchbindgen.readers.javadoc.java import JavaType
-from torchbindgen.readers.javadoc.mapping import Mapping
+from torchbindgen.readers.javadoc.mapping import TypeMapper
 from torchbindgen.readers.javadoc.members import JAVADOC, free_functions, with_members
 from torchbindgen.readers.javadoc.page import Page, is_javacpp
+from torchbindgen.readers.javadoc.page_index import PageIndex
 
 _HOLDER = "ModuleHolder"
 _SCAFFOLDING = {"torch::nn::Cloneable", f"torch::nn::{_HOLDER}"}
@@ -21,18 +21,18 @@ _BASE_PAGE = re.compile(r"(\w+Impl)(?:Base)+")
 _InScope = Callable[[CppType], bool]
 
 
-def documented_specs(catalog: Catalog, in_scope: _InScope) -> list[Spec]:
-    for page, fault in catalog.faults.items():
-        outermost = catalog.spellings[page].partition("<")[0].strip()
+def documented_specs(index: PageIndex, in_scope: _InScope) -> list[Spec]:
+    for page, fault in index.faults.items():
+        outermost = index.spellings[page].partition("<")[0].strip()
         if in_scope(CppType(outermost)):
             raise UserError(
                 f"cannot read the C++ name of {page.name}: {fault}", page.file, page.line
             )
-    holders = {page: held for page in catalog.types if (held := _held_module(page, catalog))}
+    holders = {page: held for page in index.types if (held := _held_module(page, index))}
     specs: dict[CppType, Spec] = {}
-    for page, cpp in catalog.types.items():
+    for page, cpp in index.types.items():
         if page not in holders and cpp not in specs and _is_wanted(cpp, in_scope):
-            specs[cpp] = _type_spec(page, catalog)
+            specs[cpp] = _type_spec(page, index)
     # In name order the nearest base comes first: `ImplBase` before `ImplBaseBase`.
     for spec in list(specs.values()):
         if (concrete := _implied_class(spec)) and in_scope(concrete.cpp):
@@ -41,8 +41,8 @@ def documented_specs(catalog: Catalog, in_scope: _InScope) -> list[Spec]:
         if in_scope(held):
             module = specs.get(held) or Class(name=held.short_name, cpp=held, sources=JAVADOC)
             if isinstance(module, Class):
-                specs[held] = _with_holder(module, page, catalog)
-    for function in _functions(catalog, in_scope):
+                specs[held] = _with_holder(module, page, index)
+    for function in _functions(index, in_scope):
         specs.setdefault(function.cpp, function)
     return list(specs.values())
 
@@ -51,8 +51,8 @@ def _is_wanted(cpp: CppType, in_scope: _InScope) -> bool:
     return not str(cpp).startswith("std::") and cpp.name not in _SCAFFOLDING and in_scope(cpp)
 
 
-def _type_spec(page: Page, catalog: Catalog) -> Class | Enum:
-    cpp, name = catalog.types[page], page.declaration.simple_name
+def _type_spec(page: Page, index: PageIndex) -> Class | Enum:
+    cpp, name = index.types[page], page.declaration.simple_name
     if not is_identifier(name) or not is_qualified_name(cpp.name):
         raise UserError(f"{name} ({cpp}) is not the name of a C++ class", page.file, page.line)
     if page.declaration.kind == "enum":
@@ -61,13 +61,11 @@ def _type_spec(page: Page, catalog: Catalog) -> Class | Enum:
         name=name,
         cpp=cpp,
         page=page.name,
-        bases=tuple(
-            catalog.types[base] for base in catalog.ancestors(page) if base in catalog.types
-        ),
+        bases=tuple(index.types[base] for base in index.ancestors(page) if base in index.types),
         base_only=bool(cpp.args and _BASE_PAGE.fullmatch(name)),
         sources=JAVADOC,
     )
-    return with_members(spec, Mapping(catalog, page))
+    return with_members(spec, TypeMapper(index, page))
 
 
 def _enumerators(page: Page) -> tuple[Enumerator, ...]:
@@ -94,32 +92,32 @@ def _implied_class(base: Spec) -> Class | None:
     return None
 
 
-def _held_module(page: Page, catalog: Catalog) -> CppType | None:
+def _held_module(page: Page, index: PageIndex) -> CppType | None:
     """The module that the page is the holder of, if it is one."""
     extends = page.declaration.extends
-    if base := catalog.find(extends, page):
-        cpp = catalog.types.get(base)
+    if base := index.find(extends, page):
+        cpp = index.types.get(base)
         return cpp.args[0] if cpp and cpp.short_name == _HOLDER and cpp.args else None
     if extends is None or not extends.name.endswith(f"Impl{_HOLDER}"):
         return None
-    module = catalog.find(JavaType(extends.name.removesuffix(_HOLDER)), page)
-    holder = catalog.types[page]
+    module = index.find(JavaType(extends.name.removesuffix(_HOLDER)), page)
+    holder = index.types[page]
     # TORCH_MODULE(Name) holds NameImpl.
-    return (module and catalog.types.get(module)) or CppType(f"{holder.name}Impl")
+    return (module and index.types.get(module)) or CppType(f"{holder.name}Impl")
 
 
-def _with_holder(module: Class, page: Page, catalog: Catalog) -> Class:
-    holder = _type_spec(page, catalog)
+def _with_holder(module: Class, page: Page, index: PageIndex) -> Class:
+    holder = _type_spec(page, index)
     methods = holder.methods if isinstance(holder, Class) else ()
     statics = (replace(method, on_holder=True) for method in methods if method.static)
     return replace(module, holder=holder.cpp, methods=(*module.methods, *statics))
 
 
-def _functions(catalog: Catalog, in_scope: _InScope) -> Iterator[Function]:
-    for page in catalog.pages:
-        if page in catalog.spellings or not _is_global_class(page):
+def _functions(index: PageIndex, in_scope: _InScope) -> Iterator[Function]:
+    for page in index.pages:
+        if page in index.spellings or not _is_global_class(page):
             continue
-        for name, overloads in free_functions(Mapping(catalog, page)).items():
+        for name, overloads in free_functions(TypeMapper(index, page)).items():
             cpp = CppType(name)
             if _is_wanted(cpp, in_scope):
                 yield Function(

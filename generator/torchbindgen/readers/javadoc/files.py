@@ -33,14 +33,14 @@ _ARCHIVE_FAULTS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
-    file: str  # for messages; `archive.jar/folder/Page.html` inside an archive
+class PageFile:
+    name: str  # for messages; `archive.jar/folder/Page.html` inside an archive
     text: str
     is_html: bool
     must_be_page: bool  # as against an index or a note that lies among the pages
 
 
-def find_documents(path: Path) -> Iterator[Document]:
+def find_files(path: Path) -> Iterator[PageFile]:
     """Yields one document at a time, in the order of their names."""
     try:
         if path.is_dir():
@@ -48,19 +48,19 @@ def find_documents(path: Path) -> Iterator[Document]:
         elif path.suffix.lower() in _ARCHIVE_SUFFIXES or zipfile.is_zipfile(path):
             yield from _in_archive(path)
         else:
-            yield _document(path, _read_file(path), must_be_page=True)
+            yield _page_file(path, _read_file(path), must_be_page=True)
     except OSError as error:
         raise UserError(error.strerror or str(error), error.filename or path) from error
 
 
-def _in_folder(folder: Path) -> Iterator[Document]:
+def _in_folder(folder: Path) -> Iterator[PageFile]:
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
         if _may_be_page(name) and path.is_file():
-            yield _document(path, _read_file(path), _is_named_like_page(name))
+            yield _page_file(path, _read_file(path), _is_named_like_page(name))
 
 
-def _in_archive(path: Path) -> Iterator[Document]:
+def _in_archive(path: Path) -> Iterator[PageFile]:
     place = path
     with path.open("rb") as stream:
         try:
@@ -73,7 +73,7 @@ def _in_archive(path: Path) -> Iterator[Document]:
                     with archive.open(member) as page:
                         # A bounded read inflates no more than the member declares.
                         data = page.read(member.file_size + 1)
-                    yield _document(place, data, _is_named_like_page(name))
+                    yield _page_file(place, data, _is_named_like_page(name))
         except _ARCHIVE_FAULTS as error:
             raise UserError(
                 f"the archive is truncated or corrupt ({error}); download it again", place
@@ -110,8 +110,8 @@ def _is_named_like_page(name: PurePath) -> bool:
     )
 
 
-def _document(path: Path, data: bytes, must_be_page: bool) -> Document:
+def _page_file(path: Path, data: bytes, must_be_page: bool) -> PageFile:
     # Signatures are ASCII, so bytes of another encoding spoil only prose, which is not read.
     text = data.decode("utf-8-sig", errors="replace")
     is_html = path.suffix.lower() in _HTML_SUFFIXES or re.match(r"\s*<", text) is not None
-    return Document(str(path), text, is_html, must_be_page)
+    return PageFile(str(path), text, is_html, must_be_page)

@@ -7,8 +7,8 @@ from typing import TypeAlias
 from lxml import etree
 
 from torchbindgen.errors import UserError
-from torchbindgen.readers.javadoc.files import Document
-from torchbindgen.readers.javadoc.page import Page, Signature
+from torchbindgen.readers.javadoc.files import PageFile
+from torchbindgen.readers.javadoc.page import Page, SignatureText
 from torchbindgen.readers.javadoc.signature import parse_declaration
 
 _Element: TypeAlias = etree._Element
@@ -20,41 +20,41 @@ _NAME_CELLS |= {"col-second", "col-constructor-name"}
 _TYPE_CELLS = {"colFirst", "col-first"}
 
 
-def read_html(document: Document) -> list[Page]:
+def read_html(file: PageFile) -> list[Page]:
     """The page in the document, or nothing if it is no class page."""
-    root = _parse(document)
+    root = _parse(file)
     if root is None:
         return []
-    heads, details, names = _since_jdk17(root) if "type-signature" in document.text else ([],) * 3
+    heads, details, names = _since_jdk17(root) if "type-signature" in file.text else ([],) * 3
     if not heads:
         heads, details, names = _until_jdk11(root)
     if not heads:
         return []
-    if not _END_OF_PAGE.search(document.text):
-        raise UserError("the page is cut short (it has no </html>); save it again", document.file)
+    if not _END_OF_PAGE.search(file.text):
+        raise UserError("the page is cut short (it has no </html>); save it again", file.name)
     head = _signature(heads[0])
     # The summary repeats the details without their annotations, unless some were lost.
     summaries = _summaries(names) if len(names) > sum(map(_is_routine, details)) else ()
     page = Page(
-        file=document.file,
+        file=file.name,
         line=head.line,
-        declaration=head.parse(parse_declaration, document.file),
+        declaration=head.parse(parse_declaration, file.name),
         details=tuple(details),
         summaries=tuple(summaries),
     )
     return [page]
 
 
-def _parse(document: Document) -> _Element | None:
+def _parse(file: PageFile) -> _Element | None:
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
-    root = etree.fromstring(document.text.encode() or b" ", parser)
+    root = etree.fromstring(file.text.encode() or b" ", parser)
     for error in parser.error_log:
         if "depth" in error.message:
-            raise UserError("the HTML nests deeper than the limit", document.file, error.line)
+            raise UserError("the HTML nests deeper than the limit", file.name, error.line)
     return root
 
 
-def _until_jdk11(root: _Element) -> tuple[list[_Element], list[Signature], list[_Element]]:
+def _until_jdk11(root: _Element) -> tuple[list[_Element], list[SignatureText], list[_Element]]:
     heads, details = [], []
     for block in root.iter("pre"):
         parent, before = block.getparent(), block.getprevious()
@@ -75,7 +75,7 @@ def _until_jdk11(root: _Element) -> tuple[list[_Element], list[Signature], list[
     return heads, details, names
 
 
-def _since_jdk17(root: _Element) -> tuple[list[_Element], list[Signature], list[_Element]]:
+def _since_jdk17(root: _Element) -> tuple[list[_Element], list[SignatureText], list[_Element]]:
     heads, details, names = [], [], []
     for block in root.iter("div"):
         role = _role(block)
@@ -98,11 +98,11 @@ def _names_routine(cell: _Element) -> bool:
     return "(" in _text(cell[0])
 
 
-def _is_routine(signature: Signature) -> bool:
+def _is_routine(signature: SignatureText) -> bool:
     return signature.text.rstrip().endswith(")")
 
 
-def _summaries(name_cells: list[_Element]) -> Iterator[Signature]:
+def _summaries(name_cells: list[_Element]) -> Iterator[SignatureText]:
     for cell in name_cells:
         before = cell.getprevious()
         returns = _text(before) if before is not None and _role(before) in _TYPE_CELLS else ""
@@ -110,9 +110,9 @@ def _summaries(name_cells: list[_Element]) -> Iterator[Signature]:
         yield name._replace(text=f"{returns} {name.text}")
 
 
-def _signature(element: _Element) -> Signature:
+def _signature(element: _Element) -> SignatureText:
     line: int = element.sourceline  # type: ignore[assignment]
-    return Signature(_text(element), line if line < _LAST_COUNTED_LINE else None)
+    return SignatureText(_text(element), line if line < _LAST_COUNTED_LINE else None)
 
 
 def _text(element: _Element) -> str:

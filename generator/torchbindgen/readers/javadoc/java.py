@@ -39,7 +39,7 @@ class Variable(Annotated):
 
 
 @dataclass(frozen=True, slots=True)
-class Member(Variable):
+class JavaMember(Variable):
     """A method, a field, or a constructor, whose `type` is its own class."""
 
     modifiers: frozenset[str]

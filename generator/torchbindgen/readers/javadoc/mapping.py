@@ -11,9 +11,9 @@ from torchbindgen.model.cpp_type import (
     parse_type,
 )
 from torchbindgen.model.spelling import respell
-from torchbindgen.readers.javadoc.catalog import Catalog
 from torchbindgen.readers.javadoc.java import JavaType, Variable
 from torchbindgen.readers.javadoc.page import Page
+from torchbindgen.readers.javadoc.page_index import PageIndex
 
 _PRIMITIVES = {
     "void": "void",
@@ -60,10 +60,10 @@ ADAPTERS = (*_STRING_ADAPTERS, *_TEMPLATE_ADAPTERS, "StdMove")
 
 
 @dataclass(frozen=True)
-class Mapping:
+class TypeMapper:
     """The types of one page's members."""
 
-    catalog: Catalog
+    index: PageIndex
     page: Page
 
     def cpp_type(self, variable: Variable, detailed: bool) -> CppType:
@@ -74,7 +74,7 @@ class Mapping:
             return UNKNOWN
         cpp = respell(cpp)
         if any(
-            part.name == UNKNOWN.name or self.catalog.is_member_alias(part) for part in cpp.walk()
+            part.name == UNKNOWN.name or self.index.is_member_alias(part) for part in cpp.walk()
         ):
             return UNKNOWN
         return cpp
@@ -84,8 +84,8 @@ class Mapping:
             return UNKNOWN
         if java.name in _NEVER_CAST:
             return CppType(_PRIMITIVES[java.name])
-        page = self.catalog.find(java, self.page)
-        cpp = self.catalog.types.get(page, UNKNOWN) if page else UNKNOWN
+        page = self.index.find(java, self.page)
+        cpp = self.index.types.get(page, UNKNOWN) if page else UNKNOWN
         return UNKNOWN if respell(cpp).name.startswith("std::") else cpp
 
     def _annotated(self, variable: Variable) -> CppType:
@@ -112,11 +112,11 @@ class Mapping:
 
     def _carried(self, java: JavaType) -> CppType:
         """What JavaCPP passes for a Java type with no annotation: objects go by pointer."""
-        page = self.catalog.find(java, self.page)
+        page = self.index.find(java, self.page)
         if java.name in _PRIMITIVES:
             cpp = parse_type(_PRIMITIVES[java.name])
         elif page:
-            cpp = self.catalog.types.get(page, UNKNOWN)
+            cpp = self.index.types.get(page, UNKNOWN)
             if page.declaration.kind != "enum":
                 cpp = CppType(POINTER, (cpp,))
         else:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from torchbindgen.model.cpp_type import RVALUE_REFERENCE, CppType
 from torchbindgen.model.spec import Class, Field, Option, Parameter, Routine, Source
 from torchbindgen.readers.javadoc.identifiers import is_identifier, is_qualified_name
-from torchbindgen.readers.javadoc.java import Member
-from torchbindgen.readers.javadoc.mapping import Mapping
-from torchbindgen.readers.javadoc.overloads import Overload, fold
+from torchbindgen.readers.javadoc.java import JavaMember
+from torchbindgen.readers.javadoc.mapping import TypeMapper
+from torchbindgen.readers.javadoc.overloads import JavaOverload, fold
 
 JAVADOC: tuple[Source, ...] = ("javadoc",)
 
@@ -17,8 +17,8 @@ _JAVA_METHODS = {"getPointer", "shiftLeft", "toString", "hashCode", "equals", "d
 _UNNAMED = re.compile(r"arg\d+")
 
 
-def with_members(spec: Class, mapping: Mapping) -> Class:
-    members = [each for each in mapping.page.members() if each.parameters is not None]
+def with_members(spec: Class, mapper: TypeMapper) -> Class:
+    members = [each for each in mapper.page.members() if each.parameters is not None]
     # A @Namespace on a method takes it out of the class: it is a friend or a helper.
     methods = [each for each in _cpp_methods(members) if not each.has("Namespace")]
     methods = [each for each in methods if is_identifier(_cpp_name(each))]
@@ -26,42 +26,42 @@ def with_members(spec: Class, mapping: Mapping) -> Class:
     options = _option_getters(methods, spec.name)
     return replace(
         spec,
-        constructors=_constructors(members, spec.cpp, mapping),
+        constructors=_constructors(members, spec.cpp, mapper),
         options=tuple(
-            Option(name=_cpp_name(each), type=_stored_type(each, mapping), sources=JAVADOC)
+            Option(name=_cpp_name(each), type=_stored_type(each, mapper), sources=JAVADOC)
             for each in options
         ),
-        fields=tuple(_field(each, mapping) for each in getters),
+        fields=tuple(_field(each, mapper) for each in getters),
         methods=fold(
-            _overload(each, mapping) for each in methods if each.parameters or each not in options
+            _overload(each, mapper) for each in methods if each.parameters or each not in options
         ),
     )
 
 
-def free_functions(mapping: Mapping) -> dict[str, tuple[Routine, ...]]:
+def free_functions(mapper: TypeMapper) -> dict[str, tuple[Routine, ...]]:
     """The overloads in a preset's global class, by qualified C++ name."""
-    members = [each for each in mapping.page.members() if each.parameters is not None]
+    members = [each for each in mapper.page.members() if each.parameters is not None]
     _, methods = _split_variables(_cpp_methods(members))
     grouped = defaultdict(list)
     for method in methods:
-        owner = method if method.has("Namespace") else mapping.page.declaration
+        owner = method if method.has("Namespace") else mapper.page.declaration
         name = f"{owner.value('Namespace')}::{_cpp_name(method)}".removeprefix("::")
         if "static" in method.modifiers and is_qualified_name(name):
-            overload = _overload(method, mapping)
+            overload = _overload(method, mapper)
             routine = replace(overload.routine, name=name.rpartition("::")[2], static=False)
             grouped[name].append(replace(overload, routine=routine))
     return {name: fold(overloads) for name, overloads in grouped.items()}
 
 
-def _cpp_name(member: Member) -> str:
+def _cpp_name(member: JavaMember) -> str:
     return "".join(member.values("Name")) or member.name
 
 
-def _cpp_methods(members: list[Member]) -> list[Member]:
-    return [each for each in members if not each.is_constructor and not _is_plumbing(each)]
+def _cpp_methods(members: list[JavaMember]) -> list[JavaMember]:
+    return [each for each in members if not each.is_constructor and not _is_java_only(each)]
 
 
-def _is_plumbing(method: Member) -> bool:
+def _is_java_only(method: JavaMember) -> bool:
     if method.annotations:
         return False
     is_cast = re.match("as[A-Z]", method.name) and method.type.simple_name.startswith(
@@ -71,7 +71,7 @@ def _is_plumbing(method: Member) -> bool:
     return bool(is_cast) or is_position or method.name in _JAVA_METHODS
 
 
-def _sole_parameter(member: Member) -> tuple[str, str] | None:
+def _sole_parameter(member: JavaMember) -> tuple[str, str] | None:
     """Its Java type and name, if it has no annotation: JavaCPP's own routines have none."""
     match member.parameters:
         case [only] if not only.annotations:
@@ -79,7 +79,7 @@ def _sole_parameter(member: Member) -> tuple[str, str] | None:
     return None
 
 
-def _split_variables(methods: list[Member]) -> tuple[list[Member], list[Member]]:
+def _split_variables(methods: list[JavaMember]) -> tuple[list[JavaMember], list[JavaMember]]:
     """The getters of C++ variables, and the methods that are no accessors of them."""
     variables = {
         each.name
@@ -93,7 +93,7 @@ def _split_variables(methods: list[Member]) -> tuple[list[Member], list[Member]]
     return list(getters.values()), [each for each in methods if each.name not in getters]
 
 
-def _option_getters(methods: list[Member], class_name: str) -> list[Member]:
+def _option_getters(methods: list[JavaMember], class_name: str) -> list[JavaMember]:
     """JavaCPP keeps one of TORCH_ARG's three accessors: `T& name() noexcept`."""
     getters = [
         each
@@ -109,47 +109,49 @@ def _option_getters(methods: list[Member], class_name: str) -> list[Member]:
     return getters if only_getters and all(_returns_mutable(each) for each in getters) else []
 
 
-def _returns_mutable(getter: Member) -> bool:
+def _returns_mutable(getter: JavaMember) -> bool:
     return getter.detailed and not getter.has("Const")
 
 
-def _stored_type(getter: Member, mapping: Mapping) -> CppType:
-    return mapping.cpp_type(getter, getter.detailed).decayed
+def _stored_type(getter: JavaMember, mapper: TypeMapper) -> CppType:
+    return mapper.cpp_type(getter, getter.detailed).decayed
 
 
-def _field(getter: Member, mapping: Mapping) -> Field:
+def _field(getter: JavaMember, mapper: TypeMapper) -> Field:
     return Field(
         name=_cpp_name(getter),
-        type=_stored_type(getter, mapping),
+        type=_stored_type(getter, mapper),
         static="static" in getter.modifiers,
         sources=JAVADOC,
     )
 
 
-def _constructors(members: list[Member], cpp: CppType, mapping: Mapping) -> tuple[Routine, ...]:
+def _constructors(
+    members: list[JavaMember], cpp: CppType, mapper: TypeMapper
+) -> tuple[Routine, ...]:
     overloads = []
     for constructor in (each for each in members if each.is_constructor):
         sole = _sole_parameter(constructor)
         is_downcast = sole is not None and sole[1] == "pointer"
         if sole in (("Pointer", "p"), ("long", "size")) or is_downcast:
             continue
-        overload = _overload(constructor, mapping)
+        overload = _overload(constructor, mapper)
         if [each.type.decayed for each in overload.routine.parameters] != [cpp]:  # copy or move
             overloads.append(overload)
     return fold(overloads)
 
 
-def _overload(member: Member, mapping: Mapping) -> Overload:
+def _overload(member: JavaMember, mapper: TypeMapper) -> JavaOverload:
     parameters = tuple(
         Parameter(
             name=each.name if is_identifier(each.name) and not _UNNAMED.match(each.name) else "",
-            type=mapping.cpp_type(each, member.detailed),
+            type=mapper.cpp_type(each, member.detailed),
         )
         for each in member.parameters or ()
     )
     if member.is_constructor:
-        return Overload(Routine(parameters=parameters, sources=JAVADOC), member)
-    returns = mapping.cpp_type(member, member.detailed)
+        return JavaOverload(Routine(parameters=parameters, sources=JAVADOC), member)
+    returns = mapper.cpp_type(member, member.detailed)
     routine = Routine(
         name=_cpp_name(member),
         parameters=parameters,
@@ -161,4 +163,4 @@ def _overload(member: Member, mapping: Mapping) -> Overload:
         pure=member.value("Virtual") == "true",
         sources=JAVADOC,
     )
-    return Overload(routine, member)
+    return JavaOverload(routine, member)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from torchbindgen.model.cpp_type import UNKNOWN
 from torchbindgen.model.spec import Routine
-from torchbindgen.readers.javadoc.java import Member, Variable
+from torchbindgen.readers.javadoc.java import JavaMember, Variable
 from torchbindgen.readers.javadoc.mapping import ADAPTERS, carrier_family
 
 UNKNOWN_DEFAULT = "?"
@@ -15,9 +15,9 @@ _Key = tuple[object, ...]
 
 
 @dataclass(eq=False)
-class Overload:
+class JavaOverload:
     routine: Routine
-    java: Member
+    java: JavaMember
     required: int | None = None  # the length of the shortest form folded into it
 
     @property
@@ -25,13 +25,13 @@ class Overload:
         return self.java.parameters or ()
 
 
-def fold(overloads: Iterable[Overload]) -> tuple[Routine, ...]:
+def fold(overloads: Iterable[JavaOverload]) -> tuple[Routine, ...]:
     """One routine for each C++ overload, in the order given."""
-    distinct: dict[_Key, Overload] = {}
+    distinct: dict[_Key, JavaOverload] = {}
     for overload in overloads:
         distinct.setdefault(_key(overload), overload)
     positions = {overload: position for position, overload in enumerate(distinct.values())}
-    longer_forms: dict[_Key, list[Overload]] = defaultdict(list)
+    longer_forms: dict[_Key, list[JavaOverload]] = defaultdict(list)
     folded = set()
     for key in sorted(distinct, key=len, reverse=True):
         overload = distinct[key]
@@ -56,7 +56,7 @@ def null_value(variable: Variable) -> str | None:
     return variable.value("ByRef", "nullValue") or variable.value("ByVal", "nullValue") or None
 
 
-def _key(overload: Overload) -> _Key:
+def _key(overload: JavaOverload) -> _Key:
     routine = overload.routine
     parameters = [
         (java.name, carrier_family(java.type) if cpp.type == UNKNOWN else cpp.type.decayed)
@@ -71,7 +71,7 @@ def _may_have_default(variable: Variable) -> bool:
     return not is_object or null_value(variable) is not None
 
 
-def _best(candidates: list[Overload], shorter: Overload) -> Overload | None:
+def _best(candidates: list[JavaOverload], shorter: JavaOverload) -> JavaOverload | None:
     """Only one of them can have the defaults, or the short call would be ambiguous in C++."""
     count = len(shorter.variables)
     ranks = {
@@ -84,7 +84,7 @@ def _best(candidates: list[Overload], shorter: Overload) -> Overload | None:
     return best[0] if len(best) == 1 else None
 
 
-def _with_defaults(overload: Overload) -> Routine:
+def _with_defaults(overload: JavaOverload) -> Routine:
     parameters = []
     optional = False
     for index, parameter in enumerate(overload.routine.parameters):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from torchbindgen.errors import UserError
-from torchbindgen.readers.javadoc.java import Declaration, Member
+from torchbindgen.readers.javadoc.java import Declaration, JavaMember
 from torchbindgen.readers.javadoc.signature import SignatureError, parse_member
 
 _Parsed = TypeVar("_Parsed")
@@ -14,7 +14,7 @@ _ANNOTATION = re.compile(r"@(?:[\w.]+\.)?(?:By(?:Val|Ref)|Cast|Namespace|StdStri
 _POINTER_CAST = re.compile(r"\((?:[\w.]+\.)?Pointer\s+p\)")
 
 
-class Signature(NamedTuple):
+class SignatureText(NamedTuple):
     text: str
     line: int | None
 
@@ -35,14 +35,14 @@ class Page:
     file: str
     line: int | None
     declaration: Declaration
-    details: tuple[Signature, ...]
-    summaries: tuple[Signature, ...]
+    details: tuple[SignatureText, ...]
+    summaries: tuple[SignatureText, ...]
 
     @property
     def name(self) -> str:
         return self.declaration.name
 
-    def members(self) -> list[Member]:
+    def members(self) -> list[JavaMember]:
         """The public members: the detailed ones, then those in the summary alone."""
         found = [signature.parse(parse_member, self.file) for signature in self.details]
         detailed = {member.erasure for member in found}

@@ -4,7 +4,13 @@ import re
 from itertools import accumulate
 
 from torchbindgen.model.cpp_type import MAX_NESTING
-from torchbindgen.readers.javadoc.java import Annotations, Declaration, JavaType, Member, Variable
+from torchbindgen.readers.javadoc.java import (
+    Annotations,
+    Declaration,
+    JavaMember,
+    JavaType,
+    Variable,
+)
 
 STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _NAME = r"(?:[^\W\d]|\$)[\w$]*+(?:\.(?:[^\W\d]|\$)[\w$]*+)*+"
@@ -27,7 +33,7 @@ class SignatureError(ValueError):
     """The text does not start with a Java signature."""
 
 
-def parse_member(text: str, start: int = 0) -> Member:
+def parse_member(text: str, start: int = 0) -> JavaMember:
     """Parses the member at `start`. What follows it (`throws`, prose) is not read."""
     return _Parser(text, start).member()
 
@@ -77,15 +83,15 @@ class _Parser:
         extends = self.type() if self.accept("extends") else None
         return Declaration(name, annotations, kind, modifiers, extends)
 
-    def member(self) -> Member:
+    def member(self) -> JavaMember:
         annotations, modifiers = self.prefix()
         self.skip_type_arguments()
         java = self.type()
         if self.accept("("):
-            return Member(java.name, annotations, java, modifiers, self.parameters(), True)
+            return JavaMember(java.name, annotations, java, modifiers, self.parameters(), True)
         name = self.name()
         parameters = self.parameters() if self.accept("(") else None
-        return Member(name, annotations, java, modifiers, parameters)
+        return JavaMember(name, annotations, java, modifiers, parameters)
 
     def parameters(self) -> tuple[Variable, ...]:
         found: list[Variable] = []

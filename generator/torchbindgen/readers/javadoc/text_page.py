@@ -8,8 +8,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from torchbindgen.errors import UserError
-from torchbindgen.readers.javadoc.files import Document
-from torchbindgen.readers.javadoc.page import Page, Signature
+from torchbindgen.readers.javadoc.files import PageFile
+from torchbindgen.readers.javadoc.page import Page, SignatureText
 from torchbindgen.readers.javadoc.signature import STRING, parse_declaration
 
 _GROUP = rf'\((?:{STRING}|[^()"])*+\)'
@@ -38,9 +38,9 @@ _PIPED_HEADING = re.compile(r"(?:Description|Type)\s*+\|")
 _SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None})
 
 
-def read_text(document: Document) -> list[Page]:
-    """The pages in the document: each runs from its class declaration to the next."""
-    source = _Source(document)
+def read_text(file: PageFile) -> list[Page]:
+    """The pages in the file: each runs from its class declaration to the next."""
+    source = _Source(file)
     groups: list[list[re.Match[str]]] = []
     for match in _DECLARED.finditer(source.text):
         if match["head"] and _is_class_head(match):
@@ -58,9 +58,9 @@ def _is_class_head(match: re.Match[str]) -> bool:
 
 
 class _Source:
-    def __init__(self, document: Document) -> None:
-        self.file = document.file
-        self.text = "\n".join(document.text.translate(_SPACES).splitlines())
+    def __init__(self, file: PageFile) -> None:
+        self.file = file.name
+        self.text = "\n".join(file.text.translate(_SPACES).splitlines())
         self.line_ends = [match.end() for match in re.finditer("\n", self.text)]
 
     def line(self, position: int) -> int:
@@ -69,7 +69,7 @@ class _Source:
     def page(self, matches: list[re.Match[str]], end: int) -> Page:
         ends = [match.start() for match in matches[1:]] + [end]
         signatures = [
-            Signature(self.text[match.start() : until], self.line(match.start()))
+            SignatureText(self.text[match.start() : until], self.line(match.start()))
             for match, until in zip(matches, ends, strict=True)
         ]
         declaration = signatures[0].parse(parse_declaration, self.file)
@@ -94,12 +94,12 @@ class _Source:
             )
         return Page(self.file, line, declaration, tuple(details), summaries)
 
-    def rows(self, summary: str, offset: int, class_name: str) -> Iterator[Signature]:
+    def rows(self, summary: str, offset: int, class_name: str) -> Iterator[SignatureText]:
         pattern = _PIPED_ROW if _PIPED_HEADING.search(summary) else _PLAIN_ROW
         for row in pattern.finditer(summary):
             line = self.line(offset + row.start("call"))
             if row["name"].rpartition(".")[2] == class_name:
                 access = "protected" if row["returns"] == "protected" else ""
-                yield Signature(f"{access} {row['call']}", line)
+                yield SignatureText(f"{access} {row['call']}", line)
             elif row["returns"]:
-                yield Signature(f"{row['returns']} {row['call']}", line)
+                yield SignatureText(f"{row['returns']} {row['call']}", line)

@@ -13,7 +13,7 @@ from torchbindgen.readers.javadoc.page import Page, has_pointer_constructor, is_
 _NOT_DOCUMENTED_HERE = ("java.", "org.bytedeco.javacpp.")
 
 
-class Catalog:
+class PageIndex:
     def __init__(self, pages: Sequence[Page]) -> None:
         latest = {_identity(page): page for page in pages}
         self.pages = [latest[key] for key in sorted(latest)]
@@ -21,7 +21,9 @@ class Catalog:
         for page in self.pages:
             self._by_name[page.name].append(page)
         # The C++ names, as written, of the pages that stand for a C++ class or enum.
-        self.spellings = {page: self._spelling(page) for page in self.pages if self._is_peer(page)}
+        self.spellings = {
+            page: self._spelling(page) for page in self.pages if self._stands_for_cpp(page)
+        }
         self.types: dict[Page, CppType] = {}
         self.faults: dict[Page, TypeSyntaxError] = {}
         for page, spelling in self.spellings.items():
@@ -73,7 +75,7 @@ class Catalog:
         counts = Counter(cpp.namespace or "the global namespace" for cpp in self.types.values())
         return [name for name, _ in counts.most_common(6) if not name.startswith("std")]
 
-    def _is_peer(self, page: Page) -> bool:
+    def _stands_for_cpp(self, page: Page) -> bool:
         declaration = page.declaration
         if declaration.kind == "enum":
             return declaration.has("Name", "Namespace") or any(
@@ -82,17 +84,17 @@ class Catalog:
         # JavaCPP declares no abstract class; those are helpers written in Java.
         if declaration.kind != "class" or "abstract" in declaration.modifiers:
             return False
-        lineage = [page, *self.ancestors(page)]
-        root = lineage[-1].declaration.extends
-        if root is None or root.simple_name in ("Object", "FunctionPointer", lineage[-1].name):
+        chain = [page, *self.ancestors(page)]
+        root = chain[-1].declaration.extends
+        if root is None or root.simple_name in ("Object", "FunctionPointer", chain[-1].name):
             return False
-        return any(map(is_javacpp, lineage))
+        return any(map(is_javacpp, chain))
 
     def _spelling(self, page: Page) -> str:
         parts: list[str] = []
         current: Page | None = page
         while current:
-            if current is page or self._is_peer(current):
+            if current is page or self._stands_for_cpp(current):
                 parts.append(current.declaration.value("Name") or current.declaration.simple_name)
             if current.declaration.has("Namespace"):
                 parts.append(current.declaration.value("Namespace"))

@@ -8,10 +8,10 @@ from functools import cached_property
 from torchbindgen.model.cpp_type import CppType, parse_type
 from torchbindgen.model.spec import Class, Spec
 from torchbindgen.model.spelling import respell
-from torchbindgen.reconcile.members import Member, own_members
+from torchbindgen.reconcile.members import SpecMember, own_members
 
 
-class Catalog:
+class SpecIndex:
     def __init__(self, specs: Iterable[Spec]) -> None:
         self.specs = {respell(spec.cpp): spec for spec in in_order(specs) if not spec.vanished}
         self._members = {cpp: own_members(spec) for cpp, spec in self.specs.items()}
@@ -20,10 +20,10 @@ class Catalog:
             respell(parse_type(alias)): spec.cpp for spec in classes for alias in spec.aliases
         }
         self._holders = {spec.holder: spec for spec in classes if spec.holder}
-        self._heirs: dict[CppType, list[Class]] = defaultdict(list)
+        self._derived: dict[CppType, list[Class]] = defaultdict(list)
         for spec in classes:
             for base in spec.bases:
-                self._heirs[base].append(spec)
+                self._derived[base].append(spec)
 
     def resolve(self, cpp: CppType) -> CppType:
         """The type respelled, and with each alias in it replaced by what it names."""
@@ -47,11 +47,11 @@ class Catalog:
         types += (cpp for members in self._members.values() for m in members for cpp in m.types)
         return frozenset(node.name for cpp in set(types) for node in cpp.walk())
 
-    def members(self, spec: Spec) -> list[Member]:
+    def members(self, spec: Spec) -> list[SpecMember]:
         """Those that the spec declares itself. They are the same objects on every call."""
         return self._members[respell(spec.cpp)]
 
-    def lineage(self, spec: Spec) -> list[Spec]:
+    def with_ancestors(self, spec: Spec) -> list[Spec]:
         """The spec and those of its ancestors, nearest first."""
         found = [spec]
         for current in found:  # grows as it goes, since Javadoc may list only the direct base
@@ -60,17 +60,21 @@ class Catalog:
                     found.append(base)
         return found
 
-    def visible_members(self, spec: Spec) -> list[Member]:
+    def visible_members(self, spec: Spec) -> list[SpecMember]:
         """Its own members and the inherited ones that no nearer name hides."""
         visible = list(self.members(spec))
-        for ancestor in self.lineage(spec)[1:]:
+        for ancestor in self.with_ancestors(spec)[1:]:
             hidden = {"", *(member.key for member in visible)}
             visible += (member for member in self.members(ancestor) if member.key not in hidden)
         return visible
 
-    def last_heirs(self, spec: Spec) -> list[Class]:
+    def most_derived(self, spec: Spec) -> list[Class]:
         """The classes that derive from the spec and from which nothing derives."""
-        return [heir for heir in self._heirs.get(spec.cpp, ()) if heir.cpp not in self._heirs]
+        return [
+            subclass
+            for subclass in self._derived.get(spec.cpp, ())
+            if subclass.cpp not in self._derived
+        ]
 
     def named_in(self, types: Iterable[CppType]) -> Iterator[Spec]:
         for cpp in types:
