@@ -1,27 +1,27 @@
-"""Configures and compiles one package's sources."""
+"""Compiles one package, doing again only what a change of content calls for."""
 
 import json
 import os
-import re
-import subprocess
-import sysconfig
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import cmake
-import ninja
 import psutil
 
-from torchbindgen.build.failures import explain_failure
+from torchbindgen.build.symbols import library_files
 from torchbindgen.build.toolchain import Torch, extension_name, find_compiler, python_include
-from torchbindgen.errors import UserError
+from torchbindgen.model.fingerprints import Fingerprints, digest
 from torchbindgen.model.project import ProjectFiles
+from torchbindgen.model.staging import write_changes
 
-_CMAKE = str(Path(cmake.CMAKE_BIN_DIR) / "cmake")
-_NINJA = str(Path(ninja.BIN_DIR) / "ninja")
-_STATUS = re.compile(r"\[(\d+)/(\d+)\] ")
+if TYPE_CHECKING:
+    from torchbindgen.build.steps import BuildSteps
+    from torchbindgen.readers.headers.forwards import Forwards
+
 _BYTES_PER_COMPILER = 2_500_000_000
+_VARIABLES = ("CXXFLAGS", "LDFLAGS", "CMAKE_CXX_COMPILER_LAUNCHER", "CPATH", "CPLUS_INCLUDE_PATH")
 
 Progress = Callable[[int, int], None]
 
@@ -37,93 +37,68 @@ class Compilation:
     ) -> None:
         self.sources = sources.resolve()
         self.folder = folder.resolve()
-        self.torch = torch
-        self.log = folder / "build.log"
+        self.torch, self.cache, self.debug = torch, cache, debug
         self.extension = folder / extension_name()
+        self._record = self.folder / "built.json"  # the digest of each file that went into it
+        self._contents = Fingerprints(self.folder / "build-fingerprints.json")
 
-    def run(self, project: ProjectFiles, jobs: int | None, progress: Progress) -> None:
-        self._configure()
-        pending = _STATUS.findall(self._ninja("-n").communicate()[0])
-        if not pending and self.extension.exists():
-            return
-        progress(0, int(pending[-1][1]) if pending else 1)
-        process = self._ninja(f"-j{jobs or default_jobs()}")
-        assert process.stdout
-        lines = []
-        with process:
-            for line in process.stdout:
-                lines.append(line)
-                if status := _STATUS.match(line):
-                    progress(int(status[1]), int(status[2]))
-        self.log.write_text("".join(lines))
-        if process.returncode:
-            raise explain_failure(lines, self.log)
+    def run(
+        self,
+        project: ProjectFiles,
+        find_forwards: "Callable[[], Forwards]",
+        jobs: int | None,
+        progress: Progress,
+    ) -> None:
+        generated = sorted((self.sources / "cpp").rglob("*"))
+        libraries = library_files(project.link)
+        settings = digest(project, self.debug, self._environment, generated, libraries)
+        last_settings, last_inputs = self._last_build()
+        changed = {path for path, was in last_inputs.items() if self._contents.of(path) != was}
+        if settings != last_settings or changed or not self.extension.exists():
+            progress(0, 1)
+            # A build that fails must leave nothing to vouch for it, and what has changed on record.
+            write_changes({self._record: json.dumps(["", last_inputs])})
+            inputs = {str(path): self._contents.of(path) for path in (*generated, *libraries)}
+            jobs = jobs or default_jobs()
+            inputs |= self._steps.run(project, find_forwards, changed, jobs, progress)
+            write_changes({self._record: json.dumps([settings, inputs])})
+        self._contents.save()
 
     @contextmanager
     def head_start(self, jobs: int, has_own_code: bool) -> Iterator[None]:
-        """Compiles what no spec affects in the background. `run` repeats what fails here."""
-        if not (self.sources / "CMakeLists.txt").exists():
-            yield
-            return
-        self._configure()
-        listed = self._ninja("-t", "targets", "all").communicate()[0].splitlines()
-        targets = [line.partition(":")[0] for line in listed]
-        headers = [name for name in targets if not has_own_code and name.endswith((".gch", ".pch"))]
-        process = self._ninja(f"-j{jobs}", *headers, "runtime")
+        """Compiles in the background what no spec affects. `run` must follow within the block."""
         try:
+            self._steps.start_early(has_own_code)
             yield
-        except BaseException:
-            process.terminate()
-            raise
         finally:
-            process.communicate()
+            self._steps.cancel()
 
     def objects(self) -> list[Path]:
         """Those of the current build, as a removed source leaves its object behind."""
-        inputs = self._ninja("-t", "inputs", self.extension.name).communicate()[0]
-        return [
-            self.folder / line.strip("'")
-            for line in inputs.splitlines()
-            if line.strip("'").endswith(".o")
-        ]
+        return [path for path in self._steps.ninja.inputs("_native") if path.suffix == ".o"]
 
-    def _ninja(self, *arguments: str) -> "subprocess.Popen[str]":
-        return subprocess.Popen(
-            [_NINJA, *arguments],
-            cwd=self.folder,
-            env=os.environ | {"NINJA_STATUS": "[%f/%t] ", "LC_MESSAGES": "C"},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
+    @cached_property
+    def _environment(self) -> list[object]:
+        compiler = find_compiler()
+        programs = self._contents.of_all([compiler[0], self.torch.version_file])
+        return [compiler, programs, str(python_include()), *map(os.environ.get, _VARIABLES)]
+
+    @cached_property
+    def _steps(self) -> "BuildSteps":
+        from torchbindgen.build.steps import BuildSteps  # a run with nothing to do needs none of it
+
+        return BuildSteps(
+            generated=self.sources / "cpp",
+            extension=self.folder / self.extension.name,
+            torch=self.torch,
+            cache=self.cache,
+            debug=self.debug,
+            environment=self._environment,
+            contents=self._contents,
         )
 
-    def _configure(self) -> None:
-        definitions = {
-            "CMAKE_MAKE_PROGRAM": _NINJA,
-            "CMAKE_BUILD_TYPE": "",
-            "CMAKE_CXX_STANDARD": self.torch.standard,
-            "TORCH_ROOT": self.torch.root,
-            "TORCH_ABI": self.torch.abi,
-            "PYTHON_INCLUDE": python_include(),
-            "EXTENSION_SUFFIX": sysconfig.get_config_var("EXT_SUFFIX"),
-        }
-        command = [_CMAKE, "-G", "Ninja", "-S", str(self.sources), "-B", str(self.folder)]
-        command += [f"-D{name}={value}" for name, value in definitions.items()]
-        # CMake reads these from the environment, and only when it starts afresh.
-        variables = ("CXXFLAGS", "LDFLAGS", "CMAKE_CXX_COMPILER_LAUNCHER")
-        settings = [command, find_compiler(), [os.environ.get(name) for name in variables]]
-        record = self.folder / "configured.json"
-        wanted = json.dumps([settings, (self.sources / "CMakeLists.txt").read_text()])
-        ninja_file = self.folder / "build.ninja"
-        previous = record.read_text() if record.exists() and ninja_file.exists() else ""
-        if previous == wanted:
-            return
-        record.unlink(missing_ok=True)
-        fresh = [] if previous.startswith(json.dumps([settings])[:-1]) else ["--fresh"]
-        result = subprocess.run([*command, *fresh], capture_output=True, errors="replace")
-        if result.returncode:
-            self.log.write_text(result.stdout + result.stderr)
-            cause = " ".join(result.stderr.split())[:400]
-            raise UserError(f"CMake could not configure the build: {cause}\nThe log is {self.log}")
-        record.write_text(wanted)
+    def _last_build(self) -> tuple[str, dict[str, str | None]]:
+        with suppress(OSError, ValueError, TypeError):
+            settings, inputs = json.loads(self._record.read_bytes())
+            return settings, dict(inputs)
+        return "", {}

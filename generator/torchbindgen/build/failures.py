@@ -11,16 +11,18 @@ _SPEC = "// Spec: "
 _SHOWN = 3
 
 
-def explain_failure(lines: list[str], log: Path) -> UserError:
-    output = [line.rstrip() for line in lines if not line.startswith("[") and " -o " not in line]
-    errors = [line for line in output if _ERROR.search(line)] or output[-_SHOWN:]
-    advice = ""
-    if any("Killed" in line for line in output):
-        advice = "\nThe compiler was killed, probably for lack of memory. Try -j 1."
-    specs = dict.fromkeys(filter(None, map(_spec_at, output)))
-    culprit = f"the bindings of {', '.join(list(specs)[:_SHOWN])} do" if specs else "the C++ does"
-    shown = "".join(f"\n  {line[:400]}" for line in errors[:_SHOWN])
-    return UserError(f"{culprit} not compile:{shown}{advice}\nThe log is {log}")
+class CompileError(UserError):
+    def __init__(self, output: list[str], log: Path) -> None:
+        self.output = output
+        lines = [line.rstrip() for line in output if line[:1] != "[" and " -o " not in line]
+        errors = [line for line in lines if _ERROR.search(line)] or lines[-_SHOWN:]
+        advice = ""
+        if any("Killed" in line for line in lines):
+            advice = "\nThe compiler was killed, probably for lack of memory. Try -j 1."
+        specs = list(dict.fromkeys(filter(None, map(_spec_at, lines))))
+        culprit = f"the bindings of {', '.join(specs[:_SHOWN])} do" if specs else "the C++ does"
+        shown = "".join(f"\n  {line[:400]}" for line in errors[:_SHOWN])
+        super().__init__(f"{culprit} not compile:{shown}{advice}\nThe log is {log}")
 
 
 def _spec_at(line: str) -> str | None:

@@ -13,6 +13,7 @@ from torchbindgen.model.spelling import respell
 from torchbindgen.pipeline.compile_commands import sorted_flags
 from torchbindgen.plan.names import is_libtorch
 from torchbindgen.readers.headers import Declarations, HeaderRequest, read_headers
+from torchbindgen.readers.headers.forwards import Forwards, find_forwards
 
 # Always read together, so that every run finds them in one cache entry.
 FRONTEND = ("torch::nn", "torch::optim")
@@ -63,6 +64,12 @@ class HeaderReader:
     @cached_property
     def _torch_flags(self) -> tuple[str, ...]:
         return parser_flags(self.torch)
+
+
+def forwards_of(files: ProjectFiles, torch: Torch, cache: Path) -> Forwards:
+    flags = (*parser_flags(torch), *_project_flags(files))
+    sources = (*files.sources, *files.extra)
+    return find_forwards(flags, torch.frontend, files.includes, sources, cache)
 
 
 def _instantiations(documented: Sequence[Spec]) -> Iterator[tuple[str, CppType]]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -30,6 +30,7 @@ from torchbindgen.pipeline.stamp import Stamp, Summary
 if TYPE_CHECKING:
     from torchbindgen.pipeline.draft import Draft
     from torchbindgen.plan.output import Outcome
+    from torchbindgen.readers.headers.forwards import Forwards
 
 
 class Reporter(Protocol):
@@ -71,10 +72,11 @@ class Run:
 
     def everything(self) -> None:
         parses = self.settings.has_inputs
-        if not self.is_generated(parses):
-            with self._head_start():
-                self.generate(parses)
-        self.build()
+        if self.is_generated(parses):
+            return self.build()
+        with self._head_start():
+            self.generate(parses)
+            self.build()
 
     def parse(self) -> None:
         if not self.settings.has_inputs:
@@ -157,12 +159,18 @@ class Run:
     def _link(self, undefined: Symbols) -> Linked:
         project, compilation = self._project(), self._compilation
         with self._reporter.progress(f"Compiling {self.settings.package}") as progress:
-            compilation.run(project, self.settings.jobs or None, progress)
+            forwards = partial(self._forwards, project)
+            compilation.run(project, forwards, self.settings.jobs or None, progress)
         if self.stamp.verified == self._link_digest():
             return Linked({}, frozenset())
         missing = symbols.missing_symbols(compilation.extension, self.torch)
         defined = symbols.defined_symbols(compilation.objects()) if undefined else set()
         return Linked(symbols.demangled(missing), frozenset(defined & undefined.keys()))
+
+    def _forwards(self, project: ProjectFiles) -> "Forwards":
+        from torchbindgen.pipeline.reading import forwards_of
+
+        return forwards_of(project, self.torch, self.cache)
 
     def _generate_without(self, undefined: Symbols) -> None:
         parses = self.stamp.inputs == self._inputs(parses=True)  # as the last generation did

@@ -41,7 +41,6 @@ class Project:
 def render(plan: Plan, project: Project, torch: str) -> dict[str, str]:
     renderer = _Renderer(plan=plan, project=project, torch=torch, heading=_HEADING)
     files = {
-        "CMakeLists.txt": renderer.text("CMakeLists.txt"),
         "cpp/prelude.h": renderer.text("cpp/prelude.h"),
         "report.md": renderer.text("report.md", sections=_SECTIONS),
         "python/_build.py": renderer.text("python/_build.py"),

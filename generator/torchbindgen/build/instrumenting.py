@@ -1,0 +1,78 @@
+"""Copies C++ files, adding to each `forward` the line that lets Python see the call.
+
+The user's files are never edited. What is compiled is a mirror of them in the build folder, in
+which every file lies under its own absolute path, so that relative includes lead to other copies.
+"""
+
+import codecs
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from torchbindgen.errors import UserError
+from torchbindgen.model.staging import write_changes
+from torchbindgen.readers.headers.forwards import Forward
+from torchbindgen.render.quoting import cpp_string
+
+
+def instrumented(
+    files: Iterable[Path], forwards: Iterable[Forward], sources: Sequence[Path] = ()
+) -> dict[Path, bytes]:
+    """The new contents of each file. Line numbers, and the file's name in messages, stay."""
+    by_file = defaultdict(list)
+    for forward in forwards:
+        if not forward.is_noexcept:  # an exception from a hook would end the process
+            by_file[forward.path].append(forward)
+    return {path: _instrumented(path, by_file[path], path in sources) for path in files}
+
+
+def _instrumented(path: Path, forwards: Sequence[Forward], is_source: bool) -> bytes:
+    text = path.read_bytes()
+    if any(text[each.body_offset - 1 : each.body_offset] != b"{" for each in forwards):
+        raise UserError("it changed while it was being read; run again", path)
+    insertions = [pair for each in forwards for pair in _insertions(each, is_source)]
+    for offset, insertion in sorted(insertions, reverse=True):
+        text = text[:offset] + insertion.encode() + text[offset:]
+    heading = "#include <runtime/intercept.h>\n" if forwards else ""
+    heading += f"#line 1 {cpp_string(str(path))}\n"
+    return heading.encode() + text.removeprefix(codecs.BOM_UTF8)
+
+
+def _insertions(forward: Forward, is_source: bool) -> Iterable[tuple[int, str]]:
+    arguments = ["this", "tbg_Result"]
+    for index, parameter in enumerate(forward.parameters):
+        name = parameter.name or f"tbg_parameter_{index}"
+        if parameter.name_offset is not None:
+            yield parameter.name_offset, f" {name}"
+        arguments.append(f"TBG_PASS({name})" + "..." * parameter.is_pack)
+    # A class that only a source defines has no spec, so this is Python's one way to call it.
+    macros = ["TBG_OFFER"] * (is_source and not forward.is_template) + ["TBG_INTERCEPT"]
+    calls = "".join(f" {macro}({', '.join(arguments)});" for macro in macros)
+    yield forward.body_offset, f" using tbg_Result = {forward.result};{calls}"
+
+
+class Mirror:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def path(self, original: Path) -> Path:
+        return self.root / original.relative_to(original.anchor)
+
+    def update(self, contents: Mapping[Path, bytes], include_dirs: Iterable[Path]) -> None:
+        """Touches only the copies that differ, as Ninja goes by their times."""
+        wanted = {self.path(path): text for path, text in contents.items()}
+        for link in [path for path in self.root.rglob("*") if path.is_symlink()]:
+            link.unlink()
+        present = {path: path.read_bytes() for path in self.root.rglob("*") if path.is_file()}
+        paths = wanted.keys() | present.keys()
+        write_changes({p: wanted.get(p) for p in paths if wanted.get(p) != present.get(p)})
+        self._repeat_links(contents.keys(), include_dirs)
+
+    def _repeat_links(self, files: Iterable[Path], include_dirs: Iterable[Path]) -> None:
+        """An include that goes through a symbolic link must reach the copy too."""
+        for folder in {*(path.parent for path in files), *include_dirs}:
+            for link in filter(Path.is_symlink, folder.glob("*")):
+                target = self.path(link.resolve())
+                if target.exists() and not self.path(link).exists():
+                    self.path(folder).mkdir(parents=True, exist_ok=True)
+                    self.path(link).symlink_to(target)

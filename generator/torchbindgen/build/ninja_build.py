@@ -1,0 +1,87 @@
+"""Runs CMake and Ninja in one build folder."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import cmake
+import ninja
+
+from torchbindgen.build.failures import CompileError
+from torchbindgen.errors import UserError
+from torchbindgen.model.staging import write_changes
+
+_CMAKE = str(Path(cmake.CMAKE_BIN_DIR) / "cmake")
+_NINJA = str(Path(ninja.BIN_DIR) / "ninja")
+_STATUS = re.compile(r"\[(\d+)/(\d+)\] ")
+
+
+class NinjaBuild:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.log = folder / "build.log"
+
+    def configure(self, project: str, environment: object) -> None:
+        """`environment` stands for what CMake reads only when it starts afresh."""
+        lists, record = self.folder / "cmake/CMakeLists.txt", self.folder / "configured.json"
+        wanted = json.dumps([_CMAKE, _NINJA, str(self.folder), environment])
+        is_kept = record.exists() and (self.folder / "build.ninja").exists()
+        is_kept = is_kept and record.read_text() == wanted
+        if is_kept and lists.exists() and lists.read_text() == project:
+            return
+        write_changes({lists: project, record: None})
+        command = [_CMAKE, "-G", "Ninja", "-S", str(lists.parent), "-B", str(self.folder)]
+        command += [f"-DCMAKE_MAKE_PROGRAM={_NINJA}", "-DCMAKE_BUILD_TYPE="]
+        command += [] if is_kept else ["--fresh"]
+        result = subprocess.run(command, capture_output=True, errors="replace")
+        if result.returncode:
+            self.log.write_text(result.stdout + result.stderr)
+            cause = " ".join(result.stderr.split())[:400]
+            raise UserError(f"CMake could not configure the build: {cause}\nThe log is {self.log}")
+        record.write_text(wanted)
+
+    def build(self, target: str, jobs: int, progress: Callable[[int, int], None]) -> None:
+        """Goes on after an error, so that one run shows those of every file."""
+        lines = []
+        with self._start(f"-j{jobs}", "-k0", target) as process:
+            assert process.stdout
+            for line in process.stdout:
+                lines.append(line)
+                if status := _STATUS.match(line):
+                    progress(int(status[1]), int(status[2]))
+        if process.returncode or any(map(_STATUS.match, lines)):
+            with self.log.open("a") as log:
+                log.writelines(lines)
+        if process.returncode:
+            raise CompileError(lines, self.log)
+
+    def inputs(self, target: str) -> list[Path]:
+        listed = self._start("-t", "inputs", target).communicate()[0]
+        return [self.folder / line.strip("'") for line in listed.splitlines()]
+
+    def dependencies(self) -> dict[Path, list[str]]:
+        """The files that the compiler read for each object."""
+        found: dict[Path, list[str]] = {}
+        for block in self._start("-t", "deps").communicate()[0].split("\n\n"):
+            heading, *files = block.split("\n    ")
+            if files:
+                found[self.folder / heading.rpartition(": #deps")[0]] = files
+        return found
+
+    def discard(self, outputs: Iterable[Path]) -> None:
+        for output in outputs:
+            output.unlink(missing_ok=True)
+
+    def _start(self, *arguments: str) -> "subprocess.Popen[str]":
+        return subprocess.Popen(
+            [_NINJA, *arguments],
+            cwd=self.folder,
+            env=os.environ | {"NINJA_STATUS": "[%f/%t] ", "LC_MESSAGES": "C"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        )

@@ -1,0 +1,100 @@
+"""What is compiled once for each user: the runtime, and the precompiled header.
+
+Each is a folder in the cache, named after all that goes into it but the system's headers. Those are
+listed in the folder with a digest, in a file that is written last and so marks the folder as whole.
+A precompiled header holds absolute paths, so the folder is built in place, under a lock.
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import filelock
+
+from torchbindgen.build.failures import CompileError
+from torchbindgen.model.fingerprints import Fingerprints
+from torchbindgen.model.staging import write_changes
+
+_PATH_IN_MAKE_RULE = re.compile(r"(?:\\.|[^\s\\])+")
+
+
+class Prebuilt:
+    def __init__(
+        self,
+        folder: Path,
+        files: Callable[[], Mapping[str, bytes]],
+        command: Sequence[str],
+        contents: Fingerprints,
+    ) -> None:
+        """The command, which may be empty, runs once the files are in the folder."""
+        self.folder = folder
+        self._files, self._command, self._contents = files, command, contents
+        self._record = folder / "inputs.json"
+        self._lock = filelock.FileLock(folder.with_suffix(".lock"))
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def inputs(self) -> list[str]:
+        """The files that went into it."""
+        return list(json.loads(self._record.read_bytes())["files"])
+
+    def is_current(self) -> bool:
+        with suppress(OSError, ValueError, KeyError):
+            record = json.loads(self._record.read_bytes())
+            os.utime(self.folder)
+            is_whole = all((self.folder / name).exists() for name in record["outputs"])
+            return is_whole and bool(record["digest"] == self._contents.of_all(record["files"]))
+        return False
+
+    def start(self, waits: bool = False) -> None:
+        """Builds it in the background, unless it is there or another run is at it."""
+        if self._process or self.is_current():
+            return
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire(blocking=waits)
+        except filelock.Timeout:
+            return
+        if self.is_current():
+            self._lock.release()
+            return
+        shutil.rmtree(self.folder, ignore_errors=True)
+        write_changes({self.folder / name: text for name, text in self._files().items()})
+        with (self.folder / "build.log").open("wb") as log:
+            self._process = subprocess.Popen(
+                [*self._command, "-MD", "-MF", "inputs.d"] if self._command else ["true"],
+                cwd=self.folder,
+                env=os.environ | {"LC_MESSAGES": "C"},
+                stdout=log,
+                stderr=log,
+                process_group=0,
+            )
+
+    def finish(self) -> None:
+        self.start(waits=True)
+        if not self._process:
+            return
+        try:
+            log, rule = self.folder / "build.log", self.folder / "inputs.d"
+            if self._process.wait():
+                raise CompileError(log.read_text(errors="replace").splitlines(), log)
+            words = _PATH_IN_MAKE_RULE.findall(rule.read_text()) if rule.exists() else []
+            files = [str(self.folder / re.sub(r"[\\$](.)", r"\1", word)) for word in words[1:]]
+            outputs = [path.name for path in self.folder.iterdir()]
+            record = {"files": files, "digest": self._contents.of_all(files), "outputs": outputs}
+            write_changes({self._record: json.dumps(record)})
+        finally:
+            self.cancel()
+
+    def cancel(self) -> None:
+        if self._process:
+            if self._process.poll() is None:
+                os.killpg(self._process.pid, signal.SIGTERM)
+                self._process.wait()
+            self._process = None
+            self._lock.release()
