@@ -1,159 +1,257 @@
-"""Keeps a module's children the same in Python and in C++, and refuses what C++ could not call."""
+"""Shows a module's children in Python, and lets any module replace one.
 
-from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
-from weakref import ref
+The view follows Note [Python's view] in tensors.py.
 
+Note [Stand-ins]
+C++ holds a child as one class, so a module of another class cannot take its place there. The old
+child then stays as a stand-in, and calls of its forward are diverted to the replacement.
+- Within one parent a stand-in serves one replacement, and is not also a child. Where it would be,
+  a copy stands in.
+- The replacement may call the stand-in, as a wrapper does: Python's own calls are never diverted.
+- The registry holds the replacement, unless the registry is C++'s only way to the child.
+"""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from torch import nn
 from torch.nn import Module
 
-from .native import native, refuse_while_running, touch
-from .tensors import Key
+from .native import invalidate, link_of, native, refuse_while_running
+from .tensors import viewed
+from .walking import bears_name
 
-Slots = dict[Key, tuple[str, Module | None, str]]  # the field, what it holds, and its kind
-
-
-def link_of(module: object) -> Any:
-    """None for a module written in Python. Any generated package's modules have one."""
-    return module._cpp if hasattr(type(module), "_cpp_name") else None  # type: ignore[attr-defined]
+if TYPE_CHECKING:
+    from .link import Link
+    from .primitives import Entries, SlotKey
 
 
 def cpp_type(module: Module | None) -> str:
     link = link_of(module)
-    return str(native.type_name(link.capsule)) if link else f"Python {type(module).__name__}"
+    return str(link.type_name) if link else f"Python {type(module).__name__}"
 
 
-def _is_list_or_dict(module: Module | None) -> bool:
-    return bool(getattr(type(module), "_cpp_only_holds", False))
+def only_holds(module: Module | None) -> bool:
+    return isinstance(module, nn.ModuleList | nn.ModuleDict | nn.ParameterList | nn.ParameterDict)
 
 
 class Children:
-    def __init__(self, capsule: object, owner: Module) -> None:
+    """Those of a module that holds them in members."""
+
+    def __init__(self, link: "Callable[[], Any]", capsule: object) -> None:
+        self.link: Callable[[], Link] = link  # weak
         self.capsule = capsule
-        self.owner = ref(owner)
-        self.is_container: bool = getattr(owner, "_cpp_is_container", False)
-        self.held: dict[str, Module | None] = {}
-        self.slots: Slots = {}  # also keeps alive the members that are not registered
-        self.routes: dict[str, list[Key]] = {}
-        self.from_cpp: dict[str, str] = {}  # the C++ type of each child that C++ registered
-        self.item_types: set[str] = set()  # those that C++ expects of a list's or a dict's items
-        self.pinned: set[str] = set()  # C++ also holds these where no slot reaches
-        self.adapted: set[str] = set()
+        self.shown: dict[str, Module | None] = {}
+        self.seen: Entries[Module] = {}
+        self.from_cpp: set[str] = set()
+        self.stand_ins: dict[str, Module] = {}
+        self.members: dict[int, Module] = {}  # those that Python has seen in fields, kept alive
+        self._slots: dict[str, set[SlotKey]] = {}  # where the last assignment to each name went
+        self._adapted: set[str] = set()
 
-    def is_type_erased(self, name: str) -> bool:
-        """Whether C++ holds the child only in AnyModules, through which it can call Python."""
-        return {self.slots[key][2] for key in self.routes.get(name, ())} == {"any"}
+    def called(self, name: str) -> Module | None:
+        """The module that C++ calls for this name."""
+        return self.stand_ins.get(name, self.shown.get(name))
 
-    def is_used_by_cpp(self, name: str) -> bool:
-        return name in self.from_cpp or bool(self.routes.get(name))
+    def links(self) -> "list[Link]":
+        modules = {id(m): m for m in (*self.shown.values(), *self.stand_ins.values())}
+        return list(filter(None, map(link_of, modules.values())))
+
+    def pull(self, module: Any, entries: "Entries[Module]") -> None:
+        children = {name: None for name, child in self.shown.items() if child is None}
+        found: dict[str, Module | None] = {}
+        for name, entry in entries.items():
+            before = self.shown.get(name)
+            found[name] = viewed(entry, self.seen.get(name), before, lambda *_: True)
+            if found[name] is None or found[name] is self.stand_ins.get(name):
+                found[name] = entry[0] if before is None else before
+            elif found[name] is not before:
+                self.from_cpp.add(name)
+                self.stand_ins.pop(name, None)
+                self._slots.pop(name, None)
+                self._adapted.discard(name)
+                self._note_use(found[name], None)
+        order = {name: index for index, name in enumerate(module._cpp_class.state_order)}
+        found = dict(sorted((children | found).items(), key=lambda x: order.get(x[0], len(order))))
+        self.seen = entries
+        if [*map(id, found.values()), *found] != [*map(id, self.shown.values()), *self.shown]:
+            self.shown = found
+            self.stand_ins = {n: each for n, each in self.stand_ins.items() if n in found}
+            module._modules.show(found)
+            self._watch()
 
     def store(self, name: str, child: Module | None) -> None:
-        if name not in self.held or self.held[name] is not child:
-            self.replace(self.held | {name: child})
+        self.link().refresh()
+        if name in self.shown and self.shown[name] is child:
+            return
+        refuse_while_running(self.capsule, "change the children", by_this_thread=True)
+        self.check(name, child)
+        is_new, had_none = name not in self.shown, self.shown.get(name) is None
+        self._place(name, child)
+        self.shown[name] = child
+        if child is None or (had_none and not is_new):
+            self._register_all()
+        else:
+            self._register(name, child)
+        if not is_new or name in self.stand_ins:
+            self._watch()
+        elif link := link_of(child):  # so that appending takes constant time
+            native.watch_child(self.capsule, link.capsule)
+        native.mark_seen(self.capsule)
+        invalidate()
 
     def remove(self, name: str) -> None:
-        self.replace({other: child for other, child in self.held.items() if other != name})
-
-    def expect(self, name: str, field: str) -> None:
-        """Prepares for Python to register a module that is so far only a field."""
-        self.routes[name] = [key for key, slot in self.slots.items() if slot[0] == field]
+        self.replace({other: child for other, child in self.shown.items() if other != name})
 
     def replace(self, children: Mapping[str, Module | None]) -> None:
+        """Takes these children, in this order."""
         refuse_while_running(self.capsule, "change the children", by_this_thread=True)
-        names = dict.fromkeys([*self.held, *children])
-        changed = [name for name in names if self.held.get(name) is not children.get(name)]
+        names = dict.fromkeys([*children, *self.shown])
+        changed = [name for name in names if self.shown.get(name) is not children.get(name)]
         for name in changed:
             self.check(name, children.get(name))
-        if not self.is_container:
-            for name in changed:
-                self._write_route(name, child := children.get(name))
-                if _is_list_or_dict(child):
-                    link_of(child).children.item_types |= self._item_types_of(name)
-        self.held = dict(children)
-        native.set_children(self.capsule, {n: c for n, c in children.items() if c is not None})
-        self._note(native.read_slots(self.capsule)[1])
+        self._place_all({name: children.get(name) for name in changed})
+        self.shown = dict(children)
+        self.stand_ins = {name: each for name, each in self.stand_ins.items() if name in children}
+        self._register_all()
+        self._watch()
         native.mark_seen(self.capsule)
-        touch()
-
-    def adapt(self, name: str) -> None:
-        """Makes C++ call a type-erased child through Python, whenever it is not plain."""
-        if name not in self.adapted:
-            self._write_route(name, self.held[name])
-            self.adapted.add(name)
-
-    def pull(self, module: Any, registered: dict[str, Module], slots: Slots) -> None:
-        children: dict[str, Module | None] = {n: None for n, c in self.held.items() if c is None}
-        for name, child in registered.items():
-            members = [slots[key][1] for key in self.routes.get(name, ()) if key in slots]
-            reassigned = members and child is self.held.get(name) and child not in members
-            children[name] = members[0] if reassigned and not self.is_container else child
-        new = [name for name, child in children.items() if child is not self.held.get(name)]
-        if new or children.keys() != self.held.keys():
-            touch()
-        order = {name: index for index, name in enumerate(module._cpp_state_order)}
-        self.held = dict(sorted(children.items(), key=lambda item: order.get(item[0], len(order))))
-        self.from_cpp.update({name: cpp_type(children[name]) for name in new})
-        if _is_list_or_dict(module):
-            self.item_types.update(self.from_cpp.values())
-        self.pinned.difference_update(new)
-        self.adapted.clear()
-        if any(children[name] is not child for name, child in registered.items()):
-            native.set_children(self.capsule, {n: c for n, c in children.items() if c is not None})
-        self._note(slots)
-        module._modules.show(self.held)
-
-    def _note(self, slots: Slots) -> None:
-        keys_of = defaultdict(list)
-        for key, (_, held, _) in slots.items():
-            keys_of[id(held)].append(key)
-        self.slots = slots
-        if self.is_container:
-            self.routes.clear()
-        for name, child in self.held.items():
-            # A module that fills two members keeps a route to each, so either can be replaced.
-            kept = [k for k in self.routes.get(name, ()) if k in slots and slots[k][1] is child]
-            self.routes[name] = kept or (keys_of[id(child)] if child is not None else [])
-        links = filter(None, map(link_of, self.held.values()))
-        native.watch_children(self.capsule, [link.capsule for link in links])
-
-    def _write_route(self, name: str, child: Module | None) -> None:
-        for key in self.routes.get(name, ()):
-            if not native.write_module_slot(self.capsule, key, child):
-                raise self._refusal(
-                    name, child, f"the member '{self.slots[key][0]}' cannot hold it"
-                )
 
     def check(self, name: str, child: Module | None) -> None:
-        if child is not None and any(module is self.owner() for module in child.modules()):
+        owner = self.link().module()
+        if child is not None and any(module is owner for module in child.modules()):
             raise ValueError(f"'{name}' contains its own parent, which C++ cannot hold")
-        if name in self.pinned:
-            raise self._refusal(
-                name, child, "C++ also holds the old one, out of the binding's reach"
-            )
-        route = self.routes.get(name, ())
-        if child is None:
-            # An AnyModule checks that it is not empty; a holder's operator() does not.
-            slots: Slots = native.read_slots(self.capsule)[1]
-            filled = {slots[key][2] for key in route if key in slots and slots[key][1] is not None}
-            if filled - {"any"} and name in self.from_cpp and not self.is_container:
-                raise self._refusal(name, child, "C++ would follow a null pointer")
+
+    def is_used_by_cpp(self, name: str) -> bool:
+        return name in self.from_cpp or bool(self._slots.get(name))
+
+    def adapt(self, name: str) -> bool:
+        """Makes C++ call the child through Python, if it holds it only in AnyModules."""
+        if name not in self._adapted and not native.running_thread(self.capsule):
+            slots = self._slots_of(name)
+            if slots and all(slots.values()):
+                native.write_module_slots(self.capsule, set(slots), self.shown[name])
+                self._adapted.add(name)
+        return name in self._adapted
+
+    def expect(self, name: str, field: str) -> None:
+        """Prepares for Python to register what is so far only a field."""
+        self._slots[name] = {(field, 0)}
+        if (held := native.read_field(self.capsule, field)) is not None:
+            self.stand_ins[name] = held
+
+    def serve(self, is_divertible: bool, predecessor: Module | None) -> None:
+        """Notes that C++ now holds this module, in place of the predecessor."""
+
+    def check_type(self, name: str, child: Module | None) -> None:
+        """Raises if C++ would cast this child to another class."""
+
+    def _place_all(self, changes: Mapping[str, Module | None]) -> None:
+        for name, child in changes.items():
+            self._place(name, child)
+
+    def _place(self, name: str, child: Module | None) -> None:
+        """Writes the slots for a name, or appoints a stand-in."""
+        old, slots = self.called(name), self._slots_of(name)
+        is_erased, is_captured = bool(slots) and all(slots.values()), self._is_captured(name)
+        if not slots and name not in self.from_cpp:
             return
-        # C++ casts what it takes out of a list, a dict or its registry, and does not check.
-        expected = {self.from_cpp[name]} if name in self.from_cpp and not route else set()
-        self._expect_type(name, child, self.item_types if self.is_container else expected)
-        if not self.is_container and _is_list_or_dict(child):
+        if child is None and old is not None and name in self.from_cpp and not is_erased:
+            raise self._refusal(name, child, "C++ would follow a null pointer")
+        if not is_erased:
+            self._check_items(name, child, old)
+        serves_another = any(n != name and s is child for n, s in self.stand_ins.items())
+        fits = not serves_another and (slots or cpp_type(child) == cpp_type(old))
+        if fits and native.write_module_slots(self.capsule, set(slots), child):
+            self._note_use(child, old)
+            self.stand_ins.pop(name, None)
+            if is_captured and old is not child and old is not None:
+                self._appoint(name, old)
+        else:
+            stand_in = self._stand_in(name, child, old, "the member cannot hold it")
+            if stand_in is not old:
+                native.write_module_slots(self.capsule, set(slots), stand_in)
+        self._slots[name] = set(slots)
+        (self._adapted.add if is_erased else self._adapted.discard)(name)
+
+    def _stand_in(self, name: str, child: Module | None, old: Module | None, why: str) -> Module:
+        is_list_for_list = isinstance(child, nn.ModuleList | nn.ModuleDict) and only_holds(old)
+        if old is None or link_of(old) is None or not self._can_divert():
+            raise self._refusal(name, child, why)
+        if only_holds(old) and not is_list_for_list:
+            raise self._refusal(name, child, "C++ takes its items out, and does not call it")
+        if any(other != name and self.called(other) is old for other in self.shown):
+            old = copy.deepcopy(old, {id(t): t for t in (*old.parameters(), *old.buffers())})
+        self._appoint(name, old)
+        return old
+
+    def _appoint(self, name: str, stand_in: Module) -> None:
+        self.stand_ins[name] = stand_in
+        link = link_of(stand_in)
+        link.stands_in_for = self.link
+        native.divert(link.capsule, True)
+
+    def _can_divert(self) -> bool:
+        return not self.link().is_libtorch
+
+    def _slots_of(self, name: str) -> "dict[SlotKey, bool]":
+        """Those that hold what C++ calls for the name, and whether each takes any module."""
+        old, last = self.called(name), self._slots.get(name, set())
+        if name not in self.from_cpp and not last:
+            return {}
+        tied = [other for other in self.shown if other != name and self.called(other) is old]
+        taken = {key for other in tied for key in self._slots.get(other, ())}
+        return {
+            key: is_erased
+            for key, (field, held, is_erased) in native.module_slots(self.capsule).items()
+            if (held is old or (key in last and held is self.shown.get(name))) and (
+                key in last or bears_name(field, name) or (
+                    old is not None and key not in taken
+                    and not any(bears_name(field, other) for other in tied)
+                )
+            )
+        }  # fmt: skip
+
+    def _is_captured(self, name: str) -> bool:
+        """Whether C++ holds the child where no slot reaches, as a lambda does."""
+        link = link_of(self.shown.get(name))
+        if link is None or not self._can_divert() or name in self.stand_ins:
+            return False
+        is_shared = sum(child is self.shown[name] for child in self.shown.values()) > 1
+        return not is_shared and (0, name) in native.held_elsewhere([self.capsule, link.capsule])
+
+    def _check_items(self, name: str, child: Module | None, old: Module | None) -> None:
+        """C++ casts what it takes out of a list or a dict, and does not check."""
+        if child is not None and only_holds(child) and (link := link_of(old)):
             for key, item in child._modules.items():
-                self._expect_type(f"{name}.{key}", item, self._item_types_of(name))
+                link.children.check_type(f"{name}.{key}", item)
 
-    def _item_types_of(self, name: str) -> set[str]:
-        link = link_of(self.held.get(name))
-        return set(link.children.item_types) if link else set()
+    def _note_use(self, child: Module | None, old: Module | None) -> None:
+        if link := link_of(child):
+            link.children.serve(self._can_divert(), old)
 
-    def _expect_type(self, name: str, child: Module | None, expected: set[str]) -> None:
-        if expected and cpp_type(child) not in expected:
-            raise self._refusal(name, child, f"C++ calls it as a {' or '.join(sorted(expected))}")
+    def _register(self, name: str, child: Module) -> None:
+        is_only_way = name in self.stand_ins and not self._slots.get(name)
+        registered = self.stand_ins[name] if is_only_way else child
+        native.set_child(self.capsule, name, registered, registered)
+        member = self.seen.get(name, (None, ...))[1]
+        if member is not ...:
+            slots = native.module_slots(self.capsule).items()
+            member = next((held for (top, _), (_, held, _) in slots if bears_name(top, name)), ...)
+        self.seen[name] = (registered, member)
+
+    def _register_all(self) -> None:
+        native.clear_children(self.capsule)
+        self.seen = {n: e for n, e in self.seen.items() if self.shown.get(n) is not None}
+        for name, child in self.shown.items():
+            if child is not None:
+                self._register(name, child)
+
+    def _watch(self) -> None:
+        native.watch_children(self.capsule, [link.capsule for link in self.links()])
+        invalidate()
 
     def _refusal(self, name: str, child: Module | None, reason: str) -> TypeError:
         wanted = "nothing" if child is None else f"a {cpp_type(child)}"
-        owner = native.type_name(self.capsule)
-        return TypeError(f"cannot make '{name}' of {owner} {wanted}: {reason}")
+        return TypeError(f"cannot make '{name}' of {self.link().type_name} {wanted}: {reason}")

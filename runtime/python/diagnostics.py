@@ -30,13 +30,17 @@ class WrongValue(Mismatch, ValueError):
     pass
 
 
+class UnsupportedArgument(NotImplementedError):
+    """torch takes this argument, or this value for it, and C++ does not."""
+
+
 def accept_only(callee: str, name: str, value: object, *accepted: object) -> None:
     """Checks an argument that torch has and C++ lacks."""
-    if hasattr(value, "_cpp_struct"):  # options, which a later overload takes in this position
+    if hasattr(value, "_cpp_capsule"):  # options, which a later overload takes in this position
         raise WrongType(f"argument '{name}': got {type(value).__name__}")
     plain = isinstance(value, bool | int | float | str | tuple | None)
     if not (plain and value in accepted):
-        raise NotImplementedError(
+        raise UnsupportedArgument(
             f"{callee}: C++ has no '{name}', and behaves as {name}={accepted[0]!r} does"
         )
 
@@ -55,7 +59,7 @@ def warn(message: str, category: type[Warning]) -> None:
     """Blames the nearest caller that is neither this package nor torch."""
     frame: FrameType | None = sys._getframe()
     level = 1
-    inner = (PACKAGE, "torch", "contextlib")
+    inner = (PACKAGE.partition(".")[0], "torch", "contextlib")
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in inner:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

@@ -3,11 +3,12 @@
 import gc
 import importlib
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import Any
-from weakref import WeakValueDictionary
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import torch
 
@@ -37,22 +38,41 @@ def _load() -> ModuleType:
 
 def _shared_state() -> ModuleType:
     """One instance serves all generated packages, as their modules can be each other's children."""
-    fresh = ModuleType("_torchbindgen_shared_1")
+    fresh = ModuleType("_torchbindgen_shared_2")
     vars(fresh).update(
         links=WeakValueDictionary(),  # by the address of the C++ module
+        structs=WeakValueDictionary(),  # those in a shared_ptr, by address and constness
+        proxies=WeakKeyDictionary(),  # the capsule for each module written in Python
+        threads=threading.local(),
         epoch=0,  # grows with each change that can alter how a module must be called
         hooked_globally=False,
+        native=None,  # the part of all this that is in C++
     )
     return sys.modules.setdefault(fresh.__name__, fresh)
 
 
-native: Any = _load()
+if TYPE_CHECKING:
+    from . import primitives as native
+else:
+    native = _load()
 shared: Any = _shared_state()
+shared.native = native.share_state(shared.native)
+__all__ = ["native"]
 
 
-def touch() -> None:
-    """Makes every module look at its descendants again before its next call."""
+def invalidate() -> None:
+    """Makes every module prepare its descendants again before its next call."""
     shared.epoch += 1
+
+
+def link_of(module: object) -> Any:
+    """None for a module written in Python. Any generated package's modules have one."""
+    return module._cpp if hasattr(type(module), "_cpp_pulled") else None  # type: ignore[attr-defined]
+
+
+def is_generated(cls: type) -> bool:
+    """Tells the classes of a package, and the runtime's, from their Python subclasses."""
+    return "_cpp_class" in vars(cls)
 
 
 def refuse_while_running(capsule: object, change: str, *, by_this_thread: bool) -> None:

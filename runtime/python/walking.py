@@ -7,17 +7,31 @@ from .native import native
 
 
 def read_fields(capsule: object) -> dict[str, Any]:
+    """Containers are copies. A struct that is itself a field, or a pointee, is not."""
     return {name: native.read_field(capsule, name) for name in native.field_names(capsule)}
 
 
-def leaves(value: object) -> Iterator[Any]:
+def capsule_of_struct(value: object) -> object:
+    return vars(value).get("_cpp_capsule") if hasattr(type(value), "_cpp_class") else None
+
+
+def leaves(value: object, seen: dict[int, object] | None = None) -> Iterator[Any]:
     """What containers and structs hold, at any depth. A module is a leaf."""
-    if hasattr(type(value), "_cpp_values") and "_cpp_struct" in vars(value):
-        value = read_fields(vars(value)["_cpp_struct"])
+    if capsule := capsule_of_struct(value):
+        seen = {} if seen is None else seen  # pointers may lead in a circle
+        if id(value) in seen:
+            return
+        seen[id(value)] = value
+        value = read_fields(capsule)
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple | set):
         for item in value:
-            yield from leaves(item)
+            yield from leaves(item, seen)
     else:
         yield value
+
+
+def bears_name(field: str, name: str) -> bool:
+    """Whether a member is called as a registered name is, but for marks such as `m_` and `_`."""
+    return field.removeprefix("m_").strip("_") == name.removeprefix("m_").strip("_")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, MutableMapping
 from typing import Any
 
 
-class Mirror(dict[str, Any]):
+class Registry(dict[str, Any]):
     def __init__(self, store: Callable[[str, Any], None], remove: Callable[[str], None]) -> None:
         self._store = store
         self._remove = remove
@@ -40,5 +40,5 @@ class Mirror(dict[str, Any]):
     def show(self, contents: Mapping[str, Any]) -> None:
         """Takes entries that C++ has already."""
         if list(self) != list(contents):
-            super().clear()
-        super().update(contents)
+            dict.clear(self)
+        dict.update(self, contents)
