@@ -1,12 +1,13 @@
 """A module's public fields and options as attributes, which read and write through to C++."""
 
+from functools import partial
 from typing import Any
 
 import torch
 
-from . import compiling
-from .native import native, refuse_while_running, touch
-from .structs import read_field
+from . import compiling, diversion, fields
+from .native import invalidate, native, refuse_while_running
+from .walking import leaves
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
 
@@ -26,64 +27,75 @@ class unless_registered:
 
 def is_field(module: Any, name: str) -> bool:
     """Whether the name is a field's, and stands for no registered tensor or child."""
-    if name not in module._cpp_attributes:
+    if name not in module._cpp_class.attributes:
         return False
-    shadowed = module._cpp.tensors.shadowed
-    return name not in shadowed and not any(name in vars(module)[key] for key in _REGISTRIES)
+    computed = module._cpp.tensors.computed
+    return name not in computed and not any(name in vars(module)[key] for key in _REGISTRIES)
 
 
 def read(module: Any, name: str) -> Any:
-    field, _, option = module._cpp_attributes[name].split()[0].partition(".")
-    value = read_field(module._cpp.capsule, field, lambda: _changed(module))
+    field, option = module._cpp_class.attributes[name][0]
+    value = read_field(module, field)
     return getattr(value, option)() if option else value
+
+
+def read_field(module: Any, field: str) -> Any:
+    link = module._cpp
+    value = fields.read(link.capsule, field, partial(_changed, module))
+    _keep_members(link, field, value)
+    return value
 
 
 def write(module: Any, name: str, value: Any) -> bool:
     """Passes an assignment on to C++. Returns False if torch must see it too."""
     if is_field(module, name):
-        return _write_field(module, name, value)
+        _write_field(module, name, value)
+        return True
     link = vars(module).get("_cpp")
     if link is None:
         return False
-    if name == "training":
-        native.set_training(link.capsule, bool(value))
-    elif name == "_modules":
+    if name == "_modules":
         link.children.replace(value)
         module._modules.show(dict(value))
     elif name in _REGISTRIES:
         vars(module)[name].become(value)
-    elif name == "forward" or hasattr(type(module), name):
-        touch()
+    elif name != "training" and hasattr(type(module), name):
+        diversion.mark(module)
     return name in _REGISTRIES
 
 
-def _write_field(module: Any, name: str, value: Any) -> bool:
-    if name in module._cpp_constants:
+def _write_field(module: Any, name: str, value: Any) -> None:
+    if name in module._cpp_class.constants:
         raise AttributeError(f"'{name}' of {type(module).__name__} is const in C++")
-    link = module._cpp
+    link, paths = module._cpp, module._cpp_class.attributes[name]
     if not isinstance(value, bool | int | float):
         refuse_while_running(link.capsule, f"set '{name}'", by_this_thread=False)
-    paths = module._cpp_attributes[name].split()
-    if "." not in paths[0] and isinstance(value, torch.nn.Parameter | torch.nn.Module):
-        # As in torch.nn, assigning one registers it.
-        is_module = isinstance(value, torch.nn.Module)
-        registry = link.children if is_module else link.tensors
-        native.write_field(link.capsule, paths[0], value)
-        link.pull()
-        registry.expect(name, paths[0])
-        (module._modules if is_module else module._parameters)[name] = value
-        return True
-    for field, _, option in (path.partition(".") for path in paths):
-        if option:
-            getattr(native.read_field(link.capsule, field), option)(value)
-        else:
-            native.write_field(link.capsule, field, value)
-    _changed(module)
-    return True
+    # As in torch.nn, assigning a module or a parameter registers it.
+    if not paths[0].option and isinstance(value, torch.nn.Module):
+        link.children.register_field(name, paths[0].field, value)
+    elif not paths[0].option and isinstance(value, torch.nn.Parameter):
+        native.write_field(link.capsule, paths[0].field, value)
+        link.tensors.expect(name, value)
+        module._parameters[name] = value
+    else:
+        for field, option in paths:
+            if option:
+                getattr(native.read_field(link.capsule, field), option)(value)
+            else:
+                native.write_field(link.capsule, field, value)
+                _keep_members(link, field, value)
+        _changed(module)
+
+
+def _keep_members(link: Any, field: str, value: object) -> None:
+    """A module that is not registered has no other owner in Python, and may have hooks."""
+    if isinstance(value, torch.nn.Module | list | dict):
+        members = [leaf for leaf in leaves(value) if isinstance(leaf, torch.nn.Module)]
+        link.children.members[field] = members
 
 
 def _changed(module: Any) -> None:
     module._cpp.pull_tree()
     if module._cpp.fingerprint:
         compiling.refresh(module._cpp)
-    touch()
+    invalidate()

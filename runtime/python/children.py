@@ -46,7 +46,7 @@ class Children:
         self.seen: Entries[Module] = {}
         self.from_cpp: set[str] = set()
         self.stand_ins: dict[str, Module] = {}
-        self.members: dict[int, Module] = {}  # those that Python has seen in fields, kept alive
+        self.members: dict[str, list[Module]] = {}  # what Python has seen in each field
         self._slots: dict[str, set[SlotKey]] = {}  # where the last assignment to each name went
         self._adapted: set[str] = set()
 
@@ -135,11 +135,19 @@ class Children:
                 self._adapted.add(name)
         return name in self._adapted
 
-    def expect(self, name: str, field: str) -> None:
-        """Prepares for Python to register what is so far only a field."""
+    def register_field(self, name: str, field: str, child: Module) -> None:
+        """Assigns to what is so far only a field."""
+        if (field, 0) not in native.module_slots(self.capsule):
+            return native.write_field(self.capsule, field, child)  # which says what it takes
         self._slots[name] = {(field, 0)}
         if (held := native.read_field(self.capsule, field)) is not None:
             self.stand_ins[name] = held
+        try:
+            self.link().module()._modules[name] = child
+        except TypeError:
+            del self._slots[name]
+            self.stand_ins.pop(name, None)
+            raise
 
     def serve(self, is_divertible: bool, predecessor: Module | None) -> None:
         """Notes that C++ now holds this module, in place of the predecessor."""

@@ -26,8 +26,9 @@ class Items(Children):
         self.is_divertible = is_divertible
         earlier = getattr(getattr(link_of(predecessor), "children", None), "examples", None)
         self.examples = self.examples or dict(earlier or _by_type(self.shown.values()))
-        if earlier:
-            self._place_all({n: c for n, c in self.shown.items() if cpp_type(c) not in earlier})
+        foreign = [name for name in self.shown if cpp_type(self.called(name)) not in self.examples]
+        if foreign and self.examples and not self._is_sequential:
+            self._place_all({name: self.shown[name] for name in foreign})
             self.replace(self.shown)
 
     def pull(self, module: Any, entries: "Entries[Module]") -> None:

@@ -2,139 +2,214 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import partial
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cached_property, partial
 from typing import Any
 from weakref import ref
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.compiler import is_dynamo_compiling
-from torch.nn import Module
 
-from . import compiling, review, tracing
-from .children import Children, link_of
-from .mirror import Mirror
-from .native import native, shared
+from . import captures, compiling, snapshots, tracing
+from .children import Children
+from .diversion import given_to_cpp, needs_diversion, note_global_hooks
+from .items import Items
+from .native import link_of, native, shared
+from .preparation import Preparation
+from .registry import Registry
 from .tensors import Tensors
+from .torch_private import fake_mode
 from .walking import leaves
 
-_is_tracing = native.is_tracing
+_is_jit_tracing = native.is_jit_tracing
 _tree_changed = native.tree_changed
+_CONTAINERS = (nn.Sequential, nn.ModuleList, nn.ModuleDict)
 
 
 class Link:
-    def __init__(self, module: Module, capsule: object) -> None:
+    def __init__(self, module: nn.Module, capsule: object) -> None:
         self.capsule = capsule
-        self.tensors = Tensors(capsule)
-        self.children = Children(capsule, module)
+        self.type_name = native.type_name(capsule)
+        self.is_libtorch = self.type_name.startswith("torch::nn::")
+        self.is_container = isinstance(module, _CONTAINERS)
+        self.tensors = Tensors(capsule, partial(_refresh, ref(self)))
+        self.children = (Items if self.is_container else Children)(ref(self), capsule)
         self.origin: Any = None  # how to make another C++ object like this one
-        self.settled_at = -1  # the epoch at which a review last found nothing to do
-        self.shortcut: tuple[Any, ...] | None = None  # valid while it is settled
+        self.lock = threading.RLock()
+
+        # The functions that need no preparation, as long as the epoch is `prepared_at`.
+        self.ready: set[Callable[..., Any]] = set()
+        self.prepared_at = -1
+        self.fast_path: tuple[Any, ...] | None = None  # what fast_path.cpp needs of a ready forward
         self.chain: tuple[int, bool] = (-1, False)  # a Sequential's: the epoch, and if it is set
+
+        self.calls = 0  # of those that ran its hooks, or its replacement
+        self.stands_in_for: Callable[[], Link | None] | None = None  # the parent, weakly
+        self.shares_tensors = False  # as a stand-in, it takes those of its replacement
+
+        self.traced: Any = None  # see snapshots.py
         self.fingerprint = ""  # of its fields, once torch.compile has baked them into a graph
         self.plain_attributes: dict[str, Any] = {}  # where Dynamo reads them, and guards on them
-        self.lock = threading.RLock()
         vars(module).update(
-            _parameters=Mirror(self.tensors.store_parameter, self.tensors.remove),
-            _buffers=Mirror(self.tensors.store_buffer, self.tensors.remove),
-            _modules=Mirror(self.children.store, self.children.remove),
+            _parameters=Registry(self.tensors.store_parameter, self.tensors.remove),
+            _buffers=Registry(self.tensors.store_buffer, self.tensors.remove),
+            _modules=Registry(self.children.store, self.children.remove),
         )
         self.attach(module)
 
-    def attach(self, module: Module) -> None:
+    def attach(self, module: nn.Module) -> None:
         # Weak, so that dropping a module frees its tensors at once, with no cycle to collect.
         self.module: Callable[[], Any] = ref(module)
-        self.children.owner = ref(module)
         vars(module)["_cpp"] = self
-        shared.links[native.attach(self.capsule, self.module)] = self
+        shared.links[native.module_address(self.capsule)] = self
+        if needs_diversion(module):
+            native.divert(self.capsule, True)
+
+    @cached_property
+    def overrides(self) -> frozenset[str]:
+        """The virtual methods of torch::nn::Module that the user's class defines anew."""
+        return frozenset(() if self.is_libtorch else native.overridden_methods(self.capsule))
+
+    @property
+    def is_prebuilt(self) -> bool:
+        """Whether its forward may lie in a library, whose calls of other modules no one sees."""
+        is_inline = self._is_exact and not self.module()._cpp_class.declares_forward
+        return self.is_libtorch or not (is_inline or native.is_intercepted(self.capsule))
+
+    @property
+    def is_interceptable(self) -> bool:
+        """Whether a call of it by the user's own code is sure to be seen."""
+        return self._is_exact if self.is_libtorch else not self.is_prebuilt
+
+    @cached_property
+    def _is_exact(self) -> bool:
+        return native.is_bound_exactly(self.capsule)
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         if is_dynamo_compiling():
             return compiling.call(self, function, args)
-        if self.settled_at != shared.epoch or _is_tracing():
-            return self._call_after_review(function, args)
+        is_ready = self.prepared_at == shared.epoch and function in self.ready
+        if not is_ready or _is_jit_tracing() or fake_mode():
+            return self._prepare_and_call(function, args)
         try:
             return function(self.capsule, *args)
         except Exception as error:
-            tracing.explain(error)
+            self.explain(error)
             raise
         finally:
             if _tree_changed(self.capsule):
                 self.pull_tree()
 
-    def _call_after_review(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    def _prepare_and_call(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         computes = any(isinstance(value, Tensor) for value in leaves(args))
-        with self.lent(computes), tracing.watched(self.capsule):
-            return function(self.capsule, *args)
+        call = partial(function, self.capsule, *args)
+        try:
+            with self.running(computes, function), tracing.watched(self.type_name):
+                if fake_mode():
+                    return snapshots.call_traced(self, call)
+                return captures.watching(self, args, call)
+        except Exception as error:
+            self.explain(error)
+            raise
 
     @contextmanager
-    def lent(self, computes: bool) -> Iterator[None]:
+    def running(self, computes: bool, function: Callable[..., Any] | None = None) -> Iterator[None]:
         """Surrounds C++ code that may read or change the module."""
+        note_global_hooks()
         with self.lock:
-            epoch = shared.epoch
-            settled = review.prepare(self.module(), computes)
-            compiled = any(link.fingerprint for link in self.tree())
-            settled = settled and not compiled
-            self.shortcut = self.module()._cpp_find_shortcut() if settled else None
-            self.settled_at = epoch if settled else -1
-            # A weight computed for this call must not be replaced by another thread's.
-            guard: AbstractContextManager[Any] = nullcontext()
-            if any(link.tensors.shadowed for link in self.tree()):
-                guard = ExitStack()
-                guard.enter_context(self.lock)
-        with guard:
+            epoch, preparation = shared.epoch, Preparation(computes)
+            preparation.add(self.module())
+            is_compiled = any(link.fingerprint for link in self.tree())
+        # A weight computed for this call must not be replaced by another thread's.
+        with self.lock if preparation.has_computed_weights else nullcontext():
             try:
                 yield
             finally:
                 self.pull_tree()
-                if compiled:
+                if is_compiled:
                     compiling.refresh(self)
+        preparation.warn_of_misses()
+        if function and preparation.is_lasting and not is_compiled and not fake_mode():
+            self._mark_ready(function, epoch)
 
-    def reset(self, function: Callable[..., Any]) -> Any:
+    def _mark_ready(self, function: Callable[..., Any], epoch: int) -> None:
+        if self.prepared_at != epoch:
+            self.ready, self.fast_path = set(), None
+        self.ready.add(function)
+        fast_path = self.module()._cpp_fast_path()
+        if fast_path and fast_path[1] is function:
+            # No forward of libtorch's own assigns to a member, so nothing need be pulled after.
+            self.fast_path = (*fast_path, self.capsule, self.has_own_code())
+        self.prepared_at = epoch
+
+    def explain(self, error: Exception) -> None:
+        tracing.explain(error)
+        failed = shared.links.get(getattr(error, "_cpp_failed_in", None))
+        if failed is None or failed is self:
+            return
+        modules = self.module().named_modules()
+        if path := next((path for path, each in modules if each is failed.module()), None):
+            # Each C++ module that the error passes knows a longer path than the one before.
+            notes = [note for note in getattr(error, "__notes__", []) if not _names_layer(note)]
+            error.__notes__ = [*notes, f"In the layer '{path}' of {type(self.module()).__name__}."]
+
+    def reset(self, function: Callable[..., Any], *args: Any) -> Any:
         """Calls a `reset` that may register its state again, as it does for a clone."""
         try:
-            return self.call(function)
+            return self.call(function, *args)
         except RuntimeError as error:
             if "already defined" not in str(error):
                 raise
-        return self.call(partial(self._reset_afresh, function))
+        with self.running(computes=False):
+            return self._reset_afresh(function, args)
 
-    def _reset_afresh(self, function: Callable[..., Any], capsule: object) -> Any:
+    def _reset_afresh(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         """Empties the registries for `reset` to fill, and puts back what Python had added."""
-        parameters, buffers, children, _ = native.read_registries(capsule)
-        native.clear_registries(capsule)
+        tensors, children = self.tensors, self.children
+        native.clear_registries(self.capsule)
         try:
-            return function(capsule)
+            return function(self.capsule, *args)
         finally:
-            new_parameters, new_buffers, new_children, _ = native.read_registries(capsule)
-            for name, tensor in (parameters | buffers).items():
-                is_pythons = name not in self.tensors.from_cpp
-                if is_pythons and name not in new_parameters | new_buffers:
-                    native.register_tensor(capsule, name, tensor, name in buffers)
-            added = {n: c for n, c in children.items() if n not in self.children.from_cpp}
-            if added.keys() - new_children.keys():
-                native.set_children(capsule, new_children | added | new_children)
+            now = {name for entries in native.read_state(self.capsule) for name in entries}
+            for name, tensor in tensors.shown.items():
+                if name not in now and name not in tensors.from_cpp:
+                    native.register_tensor(self.capsule, name, tensor, tensors.is_buffer[name])
+            for name, child in children.shown.items():
+                if name not in now and name not in children.from_cpp and child is not None:
+                    native.set_child(self.capsule, name, child, child)
+            self.pull()
 
     def pull(self) -> None:
-        """Shows in Python what C++ has done to this module's tensors, children and mode."""
+        """Shows in Python what C++ has done to this module's tensors and children."""
         module = self.module()
-        parameters, buffers, children, training = native.read_registries(self.capsule)
-        tensor_slots, module_slots = native.read_slots(self.capsule)
-        self.tensors.pull(module, parameters, buffers, tensor_slots)
-        self.children.pull(module, children, module_slots)
-        vars(module)["training"] = training
-        native.mark_seen(self.capsule)
+        parameters, buffers, children = native.read_state(self.capsule)
+        self.tensors.pull(module, parameters, buffers)
+        self.children.pull(module, children)
+        vars(module)["training"] = native.is_training(self.capsule)
         module._cpp_pulled()
+
+    def refresh(self) -> None:
+        if native.changed(self.capsule) and self.module() is not None:
+            self.pull()
 
     def pull_tree(self) -> None:
         for link in self.tree():
-            if native.changed(link.capsule):
-                link.pull()
+            link.refresh()
+
+    def has_own_code(self) -> bool:
+        return not all(link.is_libtorch for link in self.tree())
 
     def tree(self) -> Iterator["Link"]:
         yield self
-        for child in filter(None, map(link_of, list(self.children.held.values()))):
+        for child in self.children.links():
             yield from child.tree()
+
+    def named_tree(self, path: str = "") -> Iterator[tuple[str, "Link"]]:
+        """The modules that C++ calls, each with its path and a final dot."""
+        yield path, self
+        for name in self.children.shown:
+            if link := link_of(self.children.called(name)):
+                yield from link.named_tree(f"{path}{name}.")
 
 
 class ComparingLink(Link):
@@ -148,13 +223,22 @@ class ComparingLink(Link):
 
 
 @contextmanager
-def lending(*arguments: Any) -> Iterator[None]:
+def passing(*arguments: Any) -> Iterator[None]:
     """Surrounds a call whose arguments may hold modules, or be optimizers."""
-    with ExitStack() as stack:
+    modules = [value for value in leaves(arguments) if link_of(value)]
+    with ExitStack() as stack, given_to_cpp(modules):
         for argument in arguments:
-            if hasattr(type(argument), "_cpp_push"):
-                argument._cpp_push()
-                stack.callback(argument._cpp_changed)
-        for link in filter(None, map(link_of, leaves(arguments))):
-            stack.enter_context(link.lent(computes=False))
+            if hasattr(type(argument), "_cpp_synchronized"):
+                stack.enter_context(argument._cpp_synchronized())
+        for module in modules:
+            stack.enter_context(module._cpp.running(computes=False))
         yield
+
+
+def _refresh(link: Callable[[], Link | None]) -> None:
+    if alive := link():
+        alive.refresh()
+
+
+def _names_layer(note: str) -> bool:
+    return note.startswith("In the layer '")

@@ -3,31 +3,36 @@
 import copy
 import functools
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import torch
 from torch.compiler import is_dynamo_compiling
 from torch.nn.utils.parametrize import type_before_parametrizations
 
-from . import attributes, compiling, copies, tracing
+from . import attributes, compiling, copies, diversion, virtuals
+from .classes import ClassInfo
+from .diversion import UNPATCHED_CALL
+from .explanations import explain
 from .link import ComparingLink, Link
-from .native import native, shared, touch
+from .native import native, shared
 from .overloads import FirstSignature
-from .review import GLOBAL_HOOKS, note_global_hooks
+from .preparation import is_plain
+from .torch_private import GLOBAL_HOOKS
 
 _Base = torch.nn.Module
-_UNPATCHED_CALL = _Base.__call__
 _FORWARD, _FORWARD_PRE, _BACKWARD, _BACKWARD_PRE = GLOBAL_HOOKS
-_try_shortcut = native.try_shortcut
-native.set_surroundings(vars(shared), GLOBAL_HOOKS, _Base, _UNPATCHED_CALL)
+_try_fast_path = native.try_fast_path
+_changed = native.changed
+native.set_up_fast_path(vars(shared), GLOBAL_HOOKS, _Base, UNPATCHED_CALL)
 
 
 def _announced(register: Callable[..., Any]) -> Any:
     @functools.wraps(register)
-    def announce(*args: Any, **kwargs: Any) -> Any:
-        touch()
-        return register(*args, **kwargs)
+    def announce(self: Any, *args: Any, **kwargs: Any) -> Any:
+        handle = register(self, *args, **kwargs)
+        diversion.mark(self)
+        return handle
 
     return announce
 
@@ -37,26 +42,14 @@ class Module(torch.nn.Module):
 
     __signature__ = FirstSignature()
     _cpp: Link
-    # Generated classes set what applies to them.
-    _cpp_name: ClassVar[str] = ""  # which also tells them from their Python subclasses
-    _cpp_attributes: ClassVar[dict[str, str]] = {}  # the fields behind each: "options.bias ..."
-    _cpp_constants: ClassVar[tuple[str, ...]] = ()  # the attributes that cannot be set
-    _cpp_state_order: ClassVar[tuple[str, ...]] = ()
-    _cpp_equal_is_shortcut: ClassVar[bool] = False
-    _cpp_blank: ClassVar[tuple[str, ...] | None] = None  # fields that a constructor takes
-    _cpp_opaque: ClassVar[tuple[str, ...]] = ()  # fields that Python cannot read, nor copy
-    _cpp_train: ClassVar[Callable[[Any, bool], None] | None] = None  # C++'s own override
-    _cpp_is_container: ClassVar[bool] = False
-    _cpp_only_holds: ClassVar[bool] = False  # nothing calls it, so its hooks cannot be missed
-    # The native that is all there is to forward, and how many arguments that takes.
-    _cpp_forward: ClassVar[tuple[Callable[..., Any], int] | None] = None
-    _cpp_shortcut: ClassVar[tuple[Any, ...] | None] = None
+    _cpp_class: ClassVar[ClassInfo] = ClassInfo(name="")
+    # As it was generated, so that the fast path never passes over a patch or an override.
+    _cpp_generated_forward: ClassVar[object] = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if forward := vars(cls).get("_cpp_forward"):
-            # With forward as it is now, so that a patch or an override is never passed over.
-            cls._cpp_shortcut = (vars(cls)["forward"], *forward)
+        if "_cpp_class" in vars(cls):
+            cls._cpp_generated_forward = cls.forward
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError(f"{type(self).__name__} is abstract, or has no constructor that is bound")
@@ -64,7 +57,7 @@ class Module(torch.nn.Module):
     def _cpp_adopt(self, capsule: object) -> None:
         self._cpp_refuse_second_init()
         _Base.__init__(self)
-        (ComparingLink if self._cpp_equal_is_shortcut else Link)(self, capsule).pull()
+        (ComparingLink if self._cpp_class.equal_is_shortcut else Link)(self, capsule).pull()
 
     def _cpp_refuse_second_init(self) -> None:
         if "_cpp" in vars(self):
@@ -72,62 +65,53 @@ class Module(torch.nn.Module):
                 f"{type(self).__name__}.__init__ has run already, and C++ may hold what it made"
             )
 
-    def _cpp_place(self, device: Any, dtype: torch.dtype | None) -> None:
-        device = torch.get_default_device() if device is None else torch.device(device)
-        # A copy gets its tensors afterwards, maybe on a machine that lacks the device.
-        if "_cpp_replaying" not in vars(self) and (device.type != "cpu" or dtype is not None):
-            self.to(device=device, dtype=dtype)
-
     def _cpp_pulled(self) -> None:
         """Runs after C++ has changed the module."""
 
-    def _cpp_needs_python(self) -> bool:
-        """Whether the generated forward would now do more than call C++."""
-        return False
-
-    def _cpp_find_shortcut(self) -> tuple[Any, ...] | None:
-        """What the runtime's shortcut.cpp needs to make a call without Python, if it can."""
-        if self._cpp_shortcut is None or self._cpp_equal_is_shortcut or self._cpp_needs_python():
-            return None
-        # No forward of libtorch's own assigns to a member, so there is nothing to look for after.
-        types = (native.type_name(link.capsule) for link in self._cpp.tree())
-        may_rebind = not all(name.startswith("torch::nn::") for name in types)
-        return (*self._cpp_shortcut, self._cpp.capsule, may_rebind)
-
-    def _cpp_refuse_state(self, computes: bool) -> None:
-        """Raises if Python has set options or tensors that C++ would crash on."""
+    def _cpp_fast_path(self) -> tuple[Any, ...] | None:
+        """Its forward, and the native function and arity that this amounts to now, if it does."""
+        fast_path = self._cpp_class.fast_path
+        return (type(self)._cpp_generated_forward, *fast_path) if fast_path and is_plain(self) else None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if is_dynamo_compiling():
             return self._call_impl(*args, **kwargs)  # type: ignore[no-untyped-call]
-        if not kwargs:
-            try:
-                result = _try_shortcut(self, args)
-            except Exception as error:
-                tracing.explain(error)
-                self._cpp.pull_tree()
-                raise
-            if result is not NotImplemented:
-                return result
-        own = self.__dict__
-        if (
-            "_cpp" in own
-            and not (own["_forward_hooks"] or own["_forward_pre_hooks"])
-            and not (own["_backward_hooks"] or own["_backward_pre_hooks"])
-            and not (_FORWARD or _FORWARD_PRE or _BACKWARD or _BACKWARD_PRE)
-            and not shared.hooked_globally
-            and "_compiled_call_impl" not in own
-            and _Base.__call__ is _UNPATCHED_CALL  # as torch.fx and torch.export patch it
-        ):
-            return self.forward(*args, **kwargs)
-        self._cpp  # noqa: B018 - finishes a copy, or says that __init__ never ran
-        note_global_hooks()
+        try:
+            if not kwargs:
+                try:
+                    result = _try_fast_path(self, args)
+                except Exception as error:
+                    self._cpp.explain(error)
+                    self._cpp.pull_tree()
+                    raise
+                if result is not NotImplemented:
+                    return result
+            own = self.__dict__
+            if (
+                "_cpp" in own
+                and not (own["_forward_hooks"] or own["_forward_pre_hooks"])
+                and not (own["_backward_hooks"] or own["_backward_pre_hooks"])
+                and not (_FORWARD or _FORWARD_PRE or _BACKWARD or _BACKWARD_PRE)
+                and not shared.hooked_globally
+                and "_compiled_call_impl" not in own
+                and _Base.__call__ is UNPATCHED_CALL
+            ):
+                own["_cpp"].calls += 1
+                return self.forward(*args, **kwargs)
+            self._cpp.calls += 1  # this also finishes a copy, or says that __init__ never ran
+            diversion.note_global_hooks()
+            return self._cpp_call_with_hooks(args, kwargs)
+        except Exception as error:
+            explain(self, error, args, kwargs)
+            raise
+
+    def _cpp_call_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return _Base.__call__(self, *args, **kwargs)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         if kwargs:
-            raise TypeError(f"{native.type_name(self._cpp.capsule)} has no bound forward()")
-        return self._cpp.call(native.forward_typed, args)
+            raise TypeError(f"{self._cpp.type_name} has no bound forward()")
+        return self._cpp.call(_call_unbound, args)
 
     register_forward_hook = _announced(_Base.register_forward_hook)
     register_forward_pre_hook = _announced(_Base.register_forward_pre_hook)
@@ -135,9 +119,25 @@ class Module(torch.nn.Module):
     register_full_backward_hook = _announced(_Base.register_full_backward_hook)
     register_full_backward_pre_hook = _announced(_Base.register_full_backward_pre_hook)
 
+    @property
+    def training(self) -> bool:
+        """Asks C++. The copy in `__dict__` is for pickles, and for Dynamo to guard on."""
+        own = self.__dict__
+        if not is_dynamo_compiling() and "_cpp" in own:
+            own["training"] = native.is_training(own["_cpp"].capsule)
+        return own["training"]  # type: ignore[no-any-return]
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        vars(self)["training"] = mode
+        if "_cpp" in vars(self):
+            native.set_training(self._cpp.capsule, bool(mode))
+
     def __getattr__(self, name: str) -> Any:
         if name in ("_cpp", "_modules"):  # the latter is missing only if __init__ never ran
             return copies.finish(self)
+        if not is_dynamo_compiling():
+            self._cpp_refresh()
         try:
             return super().__getattr__(name)
         except AttributeError:
@@ -147,29 +147,45 @@ class Module(torch.nn.Module):
             return compiling.read(self, name, attributes.read)
         return compiling.outside_graphs(attributes.read, self, name)
 
+    def _cpp_refresh(self) -> None:
+        """C++ may have changed it through another object, or in a call that is still running."""
+        link = self.__dict__.get("_cpp")
+        if link is not None and _changed(link.capsule):
+            compiling.outside_graphs(link.pull)
+
     def __setattr__(self, name: str, value: Any) -> None:
         if not attributes.write(self, name, value):
             super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *self._cpp_attributes})  # type: ignore[no-untyped-call]
+        return sorted({*super().__dir__(), *self._cpp_class.attributes})  # type: ignore[no-untyped-call]
+
+    def named_modules(self, *args: Any, **kwargs: Any) -> Iterator[tuple[str, torch.nn.Module]]:
+        if not is_dynamo_compiling():
+            self._cpp_refresh()
+        return super().named_modules(*args, **kwargs)  # type: ignore[no-any-return]
+
+    def _save_to_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        self._cpp_refresh()
+        super()._save_to_state_dict(*args, **kwargs)  # type: ignore[no-untyped-call]
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        self._cpp_refresh()
+        with self._cpp.tensors.swappable():
+            super()._load_from_state_dict(*args, **kwargs)
 
     def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        if self._cpp_train is not None:
-            self._cpp_train(mode)
+        if not isinstance(mode, bool):
+            raise ValueError("training mode is expected to be boolean")
+        virtuals.train(self, mode)
         return self
 
     def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Any:
-        for name in self._cpp.tensors.pinned & self._buffers.keys():
-            buffer: Any = self._buffers[name]
-            buffer.data = fn(buffer)  # in place, as torch converts parameters
-        with self._cpp.tensors.swappable():
-            return super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
-
-    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
-        with self._cpp.tensors.swappable():
-            super()._load_from_state_dict(*args, **kwargs)
+        self._cpp.refresh()
+        if not (recurse and virtuals.convert(self, fn)):
+            with self._cpp.tensors.converting(fn):
+                _Base._apply(self, fn, recurse)  # type: ignore[no-untyped-call]
+        return self
 
     def _replicate_for_data_parallel(self) -> Self:
         raise RuntimeError(
@@ -183,7 +199,7 @@ class Module(torch.nn.Module):
         )
 
     def __repr__(self) -> str:
-        text: str = native.pretty_print(self._cpp.capsule)
+        text = native.pretty_print(self._cpp.capsule)
         lines = "".join(f"({name}): {child!r}\n" for name, child in self._modules.items())
         return f"{text}(\n{textwrap.indent(lines, '  ')})" if lines else text
 
@@ -202,3 +218,17 @@ class Module(torch.nn.Module):
         if is_outermost:
             duplicate._cpp  # noqa: B018 - no parent will finish it
         return duplicate
+
+
+def place(module: Module, device: Any, dtype: torch.dtype | None) -> None:
+    """Honours the `device` and `dtype` arguments of torch's constructors."""
+    device = torch.get_default_device() if device is None else torch.device(device)
+    # A copy gets its tensors afterwards, maybe on a machine that lacks the device.
+    if "_cpp_replaying" not in vars(module) and (device.type != "cpu" or dtype is not None):
+        module.to(device=device, dtype=dtype)
+
+
+def _call_unbound(capsule: object, inputs: tuple[Any, ...]) -> Any:
+    """The forward of a class that has no spec."""
+    result = native.call_intercepted(capsule, inputs)
+    return native.call_typed(capsule, inputs) if result is NotImplemented else result
