@@ -104,6 +104,8 @@ py::object assign_struct(py::handle target, py::handle source) {
   return py::bool_(true);
 }
 
+py::object is_const(py::handle capsule) { return py::bool_(from_capsule(capsule)->is_const); }
+
 }  // namespace
 
 py::object cast_field_at(const void* address, const Call& call) {
@@ -137,6 +139,7 @@ void define_fields(Registry& registry) {
   TBG_PRIMITIVE(write_field);
   TBG_PRIMITIVE(field_names);
   TBG_PRIMITIVE(assign_struct);
+  TBG_PRIMITIVE(is_const);
 }
 
 }  // namespace tbg

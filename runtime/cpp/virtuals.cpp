@@ -51,7 +51,9 @@ py::object call_to(py::handle capsule, py::handle to_device, py::handle to_dtype
 }  // namespace
 
 Instance Convert<Instance>::load(py::handle source) {
-  return {source.ptr(), load_bool(call_python(python_runtime("is_subclass"), {borrow(source)}))};
+  // The caller holds what this gives.
+  const py::object instance = call_python(python_runtime("subclass_instance"), {borrow(source)});
+  return {instance.ptr(), !instance.is_none()};
 }
 
 Created needs_subclass(const char* name) {

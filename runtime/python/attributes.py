@@ -7,7 +7,6 @@ import torch
 
 from . import compiling, diversion, fields
 from .native import invalidate, native, refuse_while_running
-from .walking import leaves
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
 
@@ -42,7 +41,7 @@ def read(module: Any, name: str) -> Any:
 def read_field(module: Any, field: str) -> Any:
     link = module._cpp
     value = fields.read(link.capsule, field, partial(_changed, module))
-    _keep_members(link, field, value)
+    link.children.keep_members(field, value)
     return value
 
 
@@ -83,15 +82,8 @@ def _write_field(module: Any, name: str, value: Any) -> None:
                 getattr(native.read_field(link.capsule, field), option)(value)
             else:
                 native.write_field(link.capsule, field, value)
-                _keep_members(link, field, value)
+                link.children.keep_members(field, value)
         _changed(module)
-
-
-def _keep_members(link: Any, field: str, value: object) -> None:
-    """A module that is not registered has no other owner in Python, and may have hooks."""
-    if isinstance(value, torch.nn.Module | list | dict):
-        members = [leaf for leaf in leaves(value) if isinstance(leaf, torch.nn.Module)]
-        link.children.members[field] = members
 
 
 def _changed(module: Any) -> None:

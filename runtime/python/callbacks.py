@@ -2,53 +2,37 @@
 
 import copy
 import enum
+from collections.abc import Iterator
 from typing import Any
-from weakref import WeakKeyDictionary, ref
 
 import torch
 
+from . import attributes
 from .callables import CppCallable
-from .children import link_of
 from .diagnostics import Mismatch, WrongType, WrongValue
+from .diversion import divert
 from .module import Module
-from .native import find_class, native, shared
+from .native import find_class, is_generated, link_of, native, shared
+from .proxies import proxy_of
+from .walking import capsule_of_struct, leaves
+from .writing_back import write_back_items, write_back_tensor
 
 __all__ = [
     "CppCallable",
     "Mismatch",
     "WrongType",
     "WrongValue",
-    "capsule_of",
-    "clone_module",
-    "enum_member",
-    "enum_value",
-    "find_module",
-    "wrap_module",
-    "wrap_struct",
+    "divert",
+    "write_back_items",
+    "write_back_tensor",
 ]
-
-_stand_ins: WeakKeyDictionary[torch.nn.Module, object] = WeakKeyDictionary()
 
 
 def capsule_of(module: object) -> object:
     if not isinstance(module, torch.nn.Module):
         return None
     link = link_of(module)
-    return link.capsule if link else _stand_in(module)
-
-
-def _stand_in(module: torch.nn.Module) -> object:
-    """A C++ module with the state of a Python one, for C++ code that walks its descendants."""
-    if module not in _stand_ins:
-        _stand_ins[module] = native.stand_in(ref(module))
-    capsule = _stand_ins[module]
-    native.clear_registries(capsule)
-    for is_buffer, registry in ((False, module._parameters), (True, module._buffers)):
-        for name, tensor in registry.items():
-            native.register_tensor(capsule, name, tensor, is_buffer)
-    native.set_children(capsule, dict(module.named_children()))
-    native.set_training(capsule, bool(module.training))
-    return capsule
+    return link.capsule if link else proxy_of(module)
 
 
 def find_module(address: int) -> object:
@@ -63,11 +47,79 @@ def wrap_module(name: str | None, capsule: object) -> Module:
     return module
 
 
+def clone_module(module: torch.nn.Module, device: torch.device | None) -> torch.nn.Module:
+    return copy.deepcopy(module).to(device)
+
+
 def wrap_struct(name: str, capsule: object) -> object:
     cls = find_class(name)
     struct = cls.__new__(cls)
-    vars(struct)["_cpp_struct"] = capsule
+    vars(struct)["_cpp_capsule"] = capsule
     return struct
+
+
+def wrap_shared_struct(name: str, capsule: object, address: int) -> object:
+    """One Python object stands for it, so that a copy keeps shared what was shared."""
+    known = find_struct(name, address)
+    if known is None and native.is_const(capsule):
+        known = shared.structs.get((address, True))
+    if not isinstance(known, find_class(name)):
+        share_struct(known := wrap_struct(name, capsule), address)
+    return known
+
+
+def share_struct(struct: Any, address: int) -> None:
+    vars(struct)["_cpp_is_shared"] = True
+    shared.structs[address, native.is_const(struct._cpp_capsule)] = struct
+
+
+def find_struct(name: str, address: int) -> object:
+    known = shared.structs.get((address, False))
+    return known if isinstance(known, find_class(name)) else None
+
+
+def pair_structs(written: Any, read_back: Any) -> list[tuple[object, object]]:
+    """Each struct in a value that was written to a field, with the one that it has become."""
+
+    def pairs(first: Any, second: Any) -> Iterator[tuple[object, object]]:
+        if capsule_of_struct(first) and capsule_of_struct(second):
+            yield first, second
+        elif isinstance(first, dict) and isinstance(second, dict):
+            for key in first.keys() & second.keys():
+                yield from pairs(first[key], second[key])
+        elif isinstance(first, list | tuple) and isinstance(second, list | tuple):
+            for pair in zip(first, second, strict=False):
+                yield from pairs(*pair)
+
+    return list(pairs(written, read_back))
+
+
+def read_field(owner: Any, field: str) -> object:
+    return attributes.read_field(owner, field) if link_of(owner) else owner._cpp.read(field)
+
+
+def keeper_of(result: object, arguments: object) -> object:
+    """Has a result keep the arguments of its call. Gives a capsule, if C++'s object must do that."""
+    if link := link_of(result):
+        return link.capsule
+    for leaf in leaves(result):
+        if isinstance(leaf, CppCallable):
+            leaf.kept = arguments
+    return None
+
+
+def subclass_instance(instance: object) -> object:
+    """The object whose Python overrides C++ must call, or None if its class adds none."""
+    instance = vars(instance).get("_cpp_replaying", instance)
+    return None if is_generated(type(instance)) else instance
+
+
+def find_override(instance: object, name: str) -> object:
+    if instance is None:
+        return None
+    definer = next((base for base in type(instance).__mro__ if name in vars(base)), None)
+    is_pythons = definer not in (None, torch.nn.Module) and not is_generated(definer)  # type: ignore[arg-type]
+    return getattr(instance, name) if is_pythons or name in vars(instance) else None
 
 
 def enum_value(name: str, member: object) -> int | None:
@@ -81,7 +133,3 @@ def enum_value(name: str, member: object) -> int | None:
 
 def enum_member(name: str, value: int) -> Any:
     return find_class(name)(value)
-
-
-def clone_module(module: torch.nn.Module, device: torch.device | None) -> torch.nn.Module:
-    return copy.deepcopy(module).to(device)

@@ -20,7 +20,7 @@ from torch.nn import Module
 
 from .native import invalidate, link_of, native, refuse_while_running
 from .tensors import viewed
-from .walking import bears_name
+from .walking import bears_name, leaves
 
 if TYPE_CHECKING:
     from .link import Link
@@ -148,6 +148,17 @@ class Children:
             del self._slots[name]
             self.stand_ins.pop(name, None)
             raise
+
+    def keep_members(self, field: str, value: object) -> None:
+        """A module that is not registered has no other owner in Python, and may have hooks."""
+        if isinstance(value, Module | list | dict):
+            self.members[field] = [leaf for leaf in leaves(value) if isinstance(leaf, Module)]
+
+    def rewrap(self, old: Module, new: Module) -> None:
+        """Notes that a child's C++ object has passed to another Python object."""
+        self.shown = {name: new if child is old else child for name, child in self.shown.items()}
+        for name, (registered, member) in self.seen.items():
+            self.seen[name] = (new if registered is old else registered, new if member is old else member)
 
     def serve(self, is_divertible: bool, predecessor: Module | None) -> None:
         """Notes that C++ now holds this module, in place of the predecessor."""

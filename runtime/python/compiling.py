@@ -12,9 +12,11 @@ from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
-from torch.nn.utils.stateless import _reparametrize_module
 
+from . import snapshots
+from .fields import detached
 from .native import native
+from .torch_private import dynamo_constant, dynamo_wants_whole_graph, mark_static, reparametrized
 from .walking import leaves, read_fields
 
 _functions: dict[str, Callable[..., Any]] = {}
@@ -38,10 +40,10 @@ def call(link: Any, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         if tensor is not None
     }
     # Hooks that Dynamo has traced computed these, so the real module has older ones.
-    state.update({n: v for n, v in vars(modules[""]).items() if n in link.tensors.shadowed})
+    state.update({n: v for n, v in vars(modules[""]).items() if n in link.tensors.computed})
     for value in args:
         if isinstance(value, Tensor):
-            torch._dynamo.mark_static(value)  # C++ reads sizes as plain numbers
+            mark_static(value)  # C++ reads sizes as plain numbers
     return _traced(handle, guarded, list(state), list(state.values()), list(args))
 
 
@@ -57,7 +59,7 @@ def _settings(module: Any) -> list[object]:
     values = list(vars(module).values())
     specialise = torch.fx.experimental.symbolic_shapes.guard_scalar
     return [
-        module._cpp.fingerprint if hasattr(type(module), "_cpp_name") else type(module).__name__,
+        module._cpp.fingerprint if hasattr(type(module), "_cpp_pulled") else type(module).__name__,
         *[list(vars(module)[hooks]) for hooks in ("_forward_hooks", "_forward_pre_hooks")],
         *[specialise(value) for value in values if isinstance(value, (int, float))],
         *[value for value in values if isinstance(value, str)],
@@ -75,9 +77,10 @@ def refresh(root: Any) -> None:
         fields = read_fields(link.capsule)
         plain = [v for v in leaves(fields) if not isinstance(v, Tensor | torch.nn.Module)]
         link.fingerprint = f"{id(link)} {plain}"
-        for name, paths in link.module()._cpp_attributes.items():
-            field, _, option = paths.split()[0].partition(".")
-            value = getattr(fields[field], option)() if option else fields[field]
+        vars(link.module())["training"] = native.is_training(link.capsule)
+        for name, ((field, option), *_) in link.module()._cpp_class.attributes.items():
+            value = fields.get(field, ...)
+            value = detached(getattr(value, option)()) if option and field in fields else value
             items = value if isinstance(value, list | tuple) else [value]
             if all(isinstance(item, int | float | str | None) for item in items):
                 link.plain_attributes[name] = value
@@ -85,24 +88,20 @@ def refresh(root: Any) -> None:
                 link.plain_attributes.pop(name, None)
 
 
+@dynamo_constant
 def _handle_if_whole_graph(link: Any, function: Callable[..., Any]) -> str:
     """Runs at compile time, which is also the first time that importing Dynamo costs nothing."""
-    from torch._dynamo.symbolic_convert import InstructionTranslator
-
     global _eagerly
     if _eagerly is None:
         _eagerly = torch.compiler.disable(_call)  # type: ignore[no-untyped-call]
         torch.compiler.allow_in_graph(_traced)  # type: ignore[no-untyped-call]
-    if not InstructionTranslator.current_tx().one_graph:
+    if not dynamo_wants_whole_graph():
         return ""
     refresh(link)
-    link.settled_at = -1
+    link.prepared_at = -1
     handle = f"{id(link)} {function.__name__}"
     _links[handle], _functions[function.__name__] = link, function
     return handle
-
-
-_handle_if_whole_graph._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def _call(function: Callable[..., Any], *args: Any) -> Any:
@@ -114,43 +113,34 @@ def _traced(
 ) -> Any:
     link, function = _links[handle], _functions[handle.partition(" ")[2]]
     state = dict(zip(names, tensors, strict=True))
-    with _swapping, _keeping_computed(link), _reparametrize_module(link.module(), state):
-        expected = _identities(before := _snapshot(link))
-        result = link.call(function, *args)
-        if _identities(_snapshot(link)) != expected:
-            _undo(link, before)
-            raise RuntimeError(
-                f"{native.type_name(link.capsule)} assigns to its members in C++, which a graph "
-                "cannot repeat. Compile it without fullgraph=True."
-            )
+    with _swapping, _keeping_computed(link), reparametrized(link.module(), state):
+        for each in link.tree():
+            each.tensors.clear_computed()  # each call computes these anew
+        before = snapshots.take(link)
+        with snapshots.left_to_caller():
+            try:
+                result = link.call(function, *args)
+            finally:
+                for each in link.tree():
+                    each.tensors.clear_computed()
+                changed = [field for field in before if field.differs()]
+                snapshots.restore(changed)
+                link.pull_tree()
+    if changed:
+        raise RuntimeError(
+            f"{link.type_name} assigns to its members in C++, which a graph cannot repeat. "
+            "Compile it without fullgraph=True."
+        )
     return result
 
 
 @contextmanager
 def _keeping_computed(root: Any) -> Iterator[None]:
     """Hooks of children set their weights as attributes, where no fake tensor must stay."""
-    owners = [(vars(link.module()), link.tensors.shadowed) for link in root.tree()]
+    owners = [(vars(link.module()), link.tensors.computed) for link in root.tree()]
     saved = [(own, {name: own[name] for name in names & own.keys()}) for own, names in owners]
     try:
         yield
     finally:
         for own, values in saved:
             own.update(values)
-
-
-def _snapshot(root: Any) -> list[dict[str, Any]]:
-    for link in root.tree():
-        link.tensors.clear_shadowed()  # each call computes these anew
-    return [read_fields(link.capsule) for link in root.tree()]
-
-
-def _identities(snapshot: object) -> list[object]:
-    return [id(v) if isinstance(v, Tensor | torch.nn.Module) else repr(v) for v in leaves(snapshot)]
-
-
-def _undo(root: Any, snapshot: list[dict[str, Any]]) -> None:
-    """Leaves no fake tensor behind in C++."""
-    for link, fields in zip(root.tree(), snapshot, strict=False):
-        for name, value in fields.items():
-            native.write_field(link.capsule, name, value)
-    root.pull_tree()

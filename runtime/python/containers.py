@@ -1,44 +1,38 @@
 """libtorch's containers, with the protocols of their torch.nn twins."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.compiler import is_dynamo_compiling
 
-from .children import link_of
 from .compiling import outside_graphs
+from .diversion import is_watched_globally
 from .link import Link
 from .module import Module
-from .native import native, shared
-from .review import is_plain
+from .native import is_generated, link_of, native, shared
+from .preparation import is_plain
 
 
 class _Container(Module):
-    _cpp_new: ClassVar[Callable[[], object]]  # the generated class's empty constructor
-    _cpp_is_container = True
-    _cpp_only_holds = True
-
     def _cpp_construct(self, twin: Any, *contents: object) -> None:
         """Moves what the twin's constructor collects into a new C++ container."""
         self._cpp_refuse_second_init()
         twin.__init__(self, *contents)
         parameters, children = self._parameters, self._modules
-        link = Link(self, type(self)._cpp_new())
+        link = Link(self, self._cpp_generated()._cpp_class.new_container())
         link.origin = ("constructor", self._cpp_generated(), (), {})
         self._parameters, self._modules = parameters, children
 
     @classmethod
     def _cpp_generated(cls) -> Any:
-        return next(base for base in cls.__mro__ if "_cpp_new" in vars(base))
+        return next(filter(is_generated, cls.__mro__))
 
 
 class Sequential(_Container, nn.Sequential):
-    _cpp_name = ""
-    _cpp_only_holds = False
-    _cpp_forward = (native.run_chain, 1)
+    _cpp_class = Module._cpp_class
 
     def __init__(self, *modules: nn.Module | OrderedDict[str, Any]) -> None:
         self._cpp_construct(nn.Sequential, *modules)
@@ -48,15 +42,16 @@ class Sequential(_Container, nn.Sequential):
             link = self._cpp
             if link.chain[0] != shared.epoch:
                 outside_graphs(self._cpp_set_chain)
-            if link.chain[1]:
+            if link.chain[1] and not is_watched_globally():
                 return link.call(native.run_chain, input)
         for module in self:
             input, others = module(input, *others), ()
         return input
 
-    def _cpp_find_shortcut(self) -> tuple[Any, ...] | None:
+    def _cpp_fast_path(self) -> tuple[Any, ...] | None:
         self._cpp_set_chain()
-        return super()._cpp_find_shortcut() if self._cpp.chain[1] else None
+        is_fast = self._cpp.chain[1] and is_plain(self)
+        return (Sequential.forward, native.run_chain, 1) if is_fast else None
 
     def _cpp_set_chain(self) -> None:
         epoch, steps = shared.epoch, self._cpp_steps()
@@ -73,7 +68,7 @@ class Sequential(_Container, nn.Sequential):
                 return None
             if native.has_direct_forward(link.capsule):
                 steps.append(link.capsule)
-            elif "_cpp_new" in vars(type(module)) and hasattr(module, "_cpp_steps"):
+            elif is_generated(type(module)) and hasattr(module, "_cpp_steps"):
                 nested = Sequential._cpp_steps(module)  # type: ignore[arg-type]
                 if nested is None:
                     return None
@@ -84,7 +79,7 @@ class Sequential(_Container, nn.Sequential):
 
     def _cpp_pulled(self) -> None:
         # The forward of a bound base is not the one that C++ calls here.
-        for name in self._cpp.children.from_cpp.keys() & self._modules.keys():
+        for name in self._cpp.children.from_cpp & self._modules.keys():
             link = link_of(self._modules[name])
             if link and not native.is_bound_exactly(link.capsule):
                 object.__setattr__(self._modules[name], "__class__", Module)

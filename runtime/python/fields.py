@@ -35,6 +35,15 @@ def read(capsule: object, field: str, on_change: Callable[[], None] | None) -> A
     return _live(value, Place(capsule, field, on_change, is_const))
 
 
+def detached(value: Any) -> Any:
+    """The value with plain containers, which lead nowhere."""
+    if isinstance(value, dict):
+        return {key: detached(item) for key, item in value.items()}
+    if isinstance(value, list) or type(value) is tuple:
+        return (list if isinstance(value, list) else tuple)(map(detached, value))
+    return set(value) if isinstance(value, set) else value
+
+
 def _live(value: Any, place: Place) -> Any:
     if type(value) in _LIVE:
         container = _LIVE[type(value)]()

@@ -1,156 +1,94 @@
-"""Gives libtorch's optimizers the protocol of torch.optim, so that its schedulers work too."""
+"""Gives libtorch's optimizers the protocol of torch.optim, so that its tools work on them too.
+
+`param_groups` goes to C++ before each call, and comes back after it. So does `state`, but only once
+it has been asked for, since that costs time for each parameter.
+"""
 
 import copy
 import io
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from .diagnostics import accept_only
 from .native import find_class, native
-from .structs import FORMAT, Struct, checked_format
+from .structs import FORMAT, Struct, StructLink, checked_format
 
 # A group may hold any key, so these would be passed over without a word.
 _LACKING = ("maximize", "differentiable", "decoupled_weight_decay")
 
 
+class _OptimizerLink(StructLink):
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        with self.struct._cpp_synchronized():  # type: ignore[attr-defined]
+            return function(self.struct, *args)
+
+
 class Optimizer(Struct, torch.optim.Optimizer):
-    """`param_groups` holds the options. They go to C++ before each call, and come back after."""
-
     __repr__ = torch.optim.Optimizer.__repr__
+    _cpp_class = Struct._cpp_class
+    _cpp_state: dict[Tensor, Any] | None = None  # what `state` has handed out
 
-    def _cpp_groups(self, params: Iterable[Any]) -> list[object]:
-        """Lets torch check and group the parameters, then hands the groups to C++."""
-        torch.optim.Optimizer.__init__(self, params, {})
-        group_class = find_class("optim.OptimizerParamGroup")
-        return [group_class(group["params"]) for group in self.param_groups]
+    @property
+    def _cpp(self) -> StructLink:
+        return _OptimizerLink(self)
 
     def _cpp_adopt(self, capsule: object, values: Mapping[str, Any] | None = None) -> None:
         super()._cpp_adopt(capsule, values)
-        self.defaults = native.default_options(self)._cpp_items()
+        if "param_groups" not in vars(self):  # the user's own constructor has made the groups
+            groups = [{"params": params} for params, _ in native.read_groups(self)]
+            torch.optim.Optimizer.__init__(self, groups, {})
+            pull(self)
+        self.defaults = native.default_options(self)._cpp.items()
         for group in self.param_groups:
             group.update(self.defaults | group)
-        self._cpp_push()
-        self._cpp_changed()
+        push(self)
+        pull(self)
 
-    def _cpp_call(self, function: Any, *args: Any) -> Any:
-        self._cpp_push()
-        return super()._cpp_call(function, *args)
-
-    @staticmethod
-    def _cpp_closure(closure: Any) -> Callable[[], Any] | None:
-        """C++ wants the loss as a tensor; torch takes a number too."""
-        if not callable(closure):
-            return closure  # type: ignore[no-any-return]
-
-        def loss() -> Any:
-            value = closure()
-            return torch.tensor(value, dtype=torch.float64) if isinstance(value, float) else value
-
-        return loss
-
-    def _cpp_push(self) -> None:
-        for index, group in enumerate(self.param_groups):
-            self._cpp_check(group)
-            options = native.group_options(self, index)
-            values = {name: group[name] for name in options._cpp_values}
-            values = {n: v.item() if torch.is_tensor(v) else v for n, v in values.items()}
-            options._cpp_adopt(options._cpp_struct, values)
-            native.set_group_options(self, index, options)
-
-    def _cpp_check(self, group: dict[str, Any]) -> None:
-        for name in _LACKING:
-            if group.get(name):
-                accept_only(type(self).__name__, name, group[name], False)
-
-    def _cpp_states(self) -> dict[torch.Tensor, Any]:
-        """A copy of each parameter's C++ state, or None."""
-        parameters = [parameter for group in self.param_groups for parameter in group["params"]]
-        return {parameter: native.parameter_state(self, parameter) for parameter in parameters}
-
-    def _cpp_changed(self) -> None:
-        for index, group in enumerate(self.param_groups):
-            group.update(native.group_options(self, index)._cpp_items())
-            group["params"][:] = native.group_parameters(self, index)
+    @contextmanager
+    def _cpp_synchronized(self) -> Iterator[None]:
+        push(self)
+        try:
+            yield
+        finally:
+            pull(self)
 
     @property  # type: ignore[override]
-    def state(self) -> dict[torch.Tensor, dict[str, Any]]:
-        """What C++ keeps for each parameter. The tensors are shared; the dicts are copies."""
-        return {
-            p: state._cpp_items() for p, state in self._cpp_states().items() if state is not None
-        }
+    def state(self) -> dict[Tensor, Any]:
+        if self._cpp_state is None:
+            self._cpp_state = defaultdict(dict)
+            _pull_state(self)
+        return self._cpp_state
 
     @state.setter
-    def state(self, state: Mapping[Any, Any]) -> None:
-        if state:
-            raise NotImplementedError("C++ holds this optimizer's state. Use load_state_dict().")
+    def state(self, state: dict[Tensor, Any]) -> None:
+        self._cpp_state = state if "defaults" in vars(self) and self.defaults else None
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
+        _refuse_lacking(self, param_group)
         super().add_param_group(param_group)
-        try:
-            self._cpp_check(param_group)
-        except NotImplementedError:
-            self.param_groups.pop()
-            raise
-        if "_cpp_struct" not in vars(self):
-            return
-        native.add_group(self, param_group["params"])
-        if param_group["params"]:
-            # Adagrad makes its state only when it is constructed, and fails without it.
-            new = vars(self)["_cpp_origin"][0](param_group["params"], native.default_options(self))
-            for parameter, state in new._cpp_states().items():
-                native.set_parameter_state(self, parameter, state)
-
-    def _cpp_archive(self) -> bytes:
-        self._cpp_push()
-        for parameter, state in self._cpp_states().items():
-            # LBFGS leaves unused scratch tensors undefined, which C++ then cannot write.
-            for name, value in state._cpp_items().items() if state is not None else ():
-                if isinstance(value, list) and any(item is None for item in value):
-                    getattr(state, name)([torch.zeros(()) if t is None else t for t in value])
-                    native.set_parameter_state(self, parameter, state)
-        stream = io.BytesIO()
-        native.save_optimizer(self, stream.write)
-        return stream.getvalue()
-
-    def _cpp_load_archive(self, archive: bytes) -> None:
-        before = self._cpp_states()
-        try:
-            native.load_optimizer(self, archive)
-            self._cpp_check_shapes()
-        except BaseException:  # C++ stops half way
-            for parameter, state in before.items():
-                native.set_parameter_state(self, parameter, state)
-            self._cpp_push()
-            raise
-        self._cpp_changed()
-
-    def _cpp_check_shapes(self) -> None:
-        flat = (sum(parameter.numel() for parameter in self._cpp_states()),)  # LBFGS's vectors
-        for parameter, state in self.state.items():
-            for name, value in state.items():
-                if torch.is_tensor(value) and value.shape not in (parameter.shape, flat, (), (1,)):
-                    raise ValueError(
-                        f"the saved '{name}' is {list(value.shape)}, "
-                        f"but its parameter is {list(parameter.shape)}"
-                    )
 
     def state_dict(self) -> dict[str, Any]:
-        """The state as the bytes that C++'s `torch::save` writes, and the groups' options."""
-        archive = torch.frombuffer(bytearray(self._cpp_archive()), dtype=torch.uint8)
-        groups = [{k: v for k, v in group.items() if k != "params"} for group in self.param_groups]
-        return {"format": FORMAT, "archive": archive, "param_groups": copy.deepcopy(groups)}
+        with _state_handed_out(self):
+            return {"format": FORMAT, **super().state_dict()}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        if "archive" not in state_dict:
-            raise ValueError("this is the state of a torch.optim optimizer, which C++ cannot read")
-        archive = checked_format(state_dict)["archive"]
-        stream = bytearray(len(archive))
-        torch.frombuffer(stream, dtype=torch.uint8).copy_(archive)
-        self._cpp_load_archive(bytes(stream))
-        for group, saved in zip(self.param_groups, state_dict["param_groups"], strict=True):
-            group.update(copy.deepcopy(saved))
+        """Takes its own state, or that of the same optimizer in torch.optim."""
+        if "archive" in checked_format(state_dict):  # format 1 has the bytes of torch::save
+            load_archive(self, bytes(state_dict["archive"].tolist()))
+            for group, saved in zip(self.param_groups, state_dict["param_groups"], strict=True):
+                group.update(copy.deepcopy(saved))
+            return
+        with _state_handed_out(self), _unchanged_on_failure(self):
+            super().load_state_dict(state_dict)
+            for group in self.param_groups:
+                group.update(self.defaults | group)
+            _check_shapes(self)
+            push(self)
 
     def __getstate__(self) -> dict[str, Any]:
         cls, args, kwargs = vars(self)["_cpp_origin"]
@@ -159,6 +97,176 @@ class Optimizer(Struct, torch.optim.Optimizer):
         return {"origin": (cls, (groups, *args[1:]), keywords), "state": self.state_dict()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        cls, args, kwargs = state["origin"]
-        cls.__init__(self, *args, **kwargs)
-        self.load_state_dict(state["state"])
+        if "origin" in state:
+            cls, args, kwargs = state["origin"]
+            cls.__init__(self, *args, **kwargs)
+            self.load_state_dict(state["state"])
+        else:  # from torch's load_state_dict
+            self.state, self.param_groups = state["state"], state["param_groups"]
+
+
+def make_groups(optimizer: Any, params: Iterable[Any]) -> list[object]:
+    """Lets torch check and group the parameters, then hands the groups to C++."""
+    torch.optim.Optimizer.__init__(optimizer, params, {})
+    group_class = find_class("optim.OptimizerParamGroup")
+    return [group_class(group["params"]) for group in optimizer.param_groups]
+
+
+def as_closure(optimizer: object, closure: Any) -> Callable[[], Any] | None:
+    """C++ wants the loss as a tensor; torch takes a number too."""
+    if not callable(closure):
+        return closure  # type: ignore[no-any-return]
+
+    def loss() -> Any:
+        value = closure()
+        return torch.tensor(value, dtype=torch.float64) if isinstance(value, float) else value
+
+    return loss
+
+
+def push(optimizer: Any) -> None:
+    known = {id(p) for params, _ in native.read_groups(optimizer) for p in params}
+    groups = []
+    for group in optimizer.param_groups:
+        _refuse_lacking(optimizer, group)
+        options = native.default_options(optimizer)
+        names = [name for name in options._cpp_class.values if name in group]
+        options._cpp.update({name: _number(group[name]) for name in names})
+        groups.append((group["params"], options))
+    native.write_groups(optimizer, groups)
+    if optimizer._cpp_state is not None:
+        _push_state(optimizer)
+        known = {id(parameter) for parameter, state in optimizer._cpp_state.items() if state}
+    if new := [p for p in _parameters(optimizer) if id(p) not in known]:
+        _start_state(optimizer, new)
+
+
+def pull(optimizer: Any) -> None:
+    groups = native.read_groups(optimizer)
+    own = optimizer.param_groups
+    own[len(groups) :] = []
+    own += [{"params": []} for _ in groups[len(own) :]]
+    for group, (params, options) in zip(own, groups, strict=True):
+        values = options._cpp.items()
+        group.update({n: v for n, v in values.items() if n not in group or _number(group[n]) != v})
+        group["params"][:] = params
+    if optimizer._cpp_state is not None:
+        _pull_state(optimizer)
+
+
+def archive(optimizer: Any) -> bytes:
+    """What C++'s `torch::save` writes."""
+    push(optimizer)
+    for parameter in _parameters(optimizer):
+        state = native.parameter_state(optimizer, parameter)
+        # LBFGS leaves unused scratch tensors undefined, which C++ then cannot write.
+        for name, value in state._cpp.items().items() if state is not None else ():
+            if isinstance(value, list) and any(item is None for item in value):
+                getattr(state, name)([torch.zeros(()) if t is None else t for t in value])
+                native.set_parameter_state(optimizer, parameter, state)
+    stream = io.BytesIO()
+    native.save_optimizer(optimizer, stream.write)
+    return stream.getvalue()
+
+
+def load_archive(optimizer: Any, contents: bytes) -> None:
+    push(optimizer)
+    with _state_handed_out(optimizer), _unchanged_on_failure(optimizer):
+        native.load_optimizer(optimizer, contents)
+        pull(optimizer)
+        _check_shapes(optimizer)
+
+
+def _parameters(optimizer: Any) -> list[Tensor]:
+    return [parameter for group in optimizer.param_groups for parameter in group["params"]]
+
+
+def _number(value: object) -> object:
+    return value.item() if isinstance(value, Tensor) else value
+
+
+def _refuse_lacking(optimizer: Any, group: Any) -> None:
+    for name in _LACKING if isinstance(group, dict) else ():
+        if group.get(name):
+            accept_only(type(optimizer).__name__, name, group[name], False)
+
+
+def _pull_state(optimizer: Any) -> None:
+    for parameter in _parameters(optimizer):
+        if (state := native.parameter_state(optimizer, parameter)) is None:
+            optimizer._cpp_state.pop(parameter, None)
+            continue
+        entry = optimizer._cpp_state.setdefault(parameter, {})
+        for name, value in state._cpp.items().items():
+            if value is None:
+                entry.pop(name, None)
+            elif not isinstance(value, int) or _number(entry.get(name)) != value:
+                entry[name] = value
+
+
+def _push_state(optimizer: Any) -> None:
+    states = {p: _cpp_state_of(optimizer, p, x) for p, x in optimizer._cpp_state.items() if x}
+    native.clear_state(optimizer)
+    for parameter, state in states.items():
+        native.set_parameter_state(optimizer, parameter, state)
+
+
+def _cpp_state_of(optimizer: Any, parameter: Tensor, entry: dict[str, Any]) -> Any:
+    cls: Any = type(native.parameter_state(optimizer, parameter))
+    if not issubclass(cls, Struct):
+        options = native.default_options(optimizer)._cpp_class.name
+        cls = find_class(options.removesuffix("Options") + "ParamState")
+    state = cls()
+    for name, blank in state._cpp.items().items():
+        if name in entry:  # torch.optim counts steps in a tensor of floats
+            is_number = isinstance(blank, int | float)
+            state._cpp.update({name: type(blank)(entry[name]) if is_number else entry[name]})
+    return state
+
+
+def _start_state(optimizer: Any, parameters: list[Tensor]) -> None:
+    """Adagrad makes its state only when it is constructed, and fails without it."""
+    cls = vars(optimizer).get("_cpp_origin", [None])[0]
+    if cls is not None and cls._cpp_class.name.startswith("optim."):
+        fresh = cls(parameters, native.default_options(optimizer))
+        for parameter in parameters:
+            if (state := native.parameter_state(fresh, parameter)) is not None:
+                native.set_parameter_state(optimizer, parameter, state)
+
+
+@contextmanager
+def _state_handed_out(optimizer: Any) -> Iterator[None]:
+    """Takes it back afterwards, so that a checkpoint does not slow the steps that follow."""
+    was_asked_for = optimizer._cpp_state is not None
+    optimizer.state  # noqa: B018
+    try:
+        yield
+    finally:
+        if not was_asked_for:
+            optimizer._cpp_state = None
+
+
+@contextmanager
+def _unchanged_on_failure(optimizer: Any) -> Iterator[None]:
+    groups = [(group, group | {"params": list(group["params"])}) for group in optimizer.param_groups]
+    state = defaultdict(dict, {p: dict(entry) for p, entry in optimizer.state.items()})
+    try:
+        yield
+    except BaseException:
+        for group, saved in groups:
+            group.update(saved)
+        optimizer.param_groups, optimizer.state = [group for group, _ in groups], state
+        with suppress(NotImplementedError):
+            push(optimizer)
+        raise
+
+
+def _check_shapes(optimizer: Any) -> None:
+    flat = (sum(parameter.numel() for parameter in _parameters(optimizer)),)  # LBFGS's vectors
+    for parameter, state in optimizer.state.items():
+        for name, value in state.items():
+            if torch.is_tensor(value) and value.shape not in (parameter.shape, flat, (), (1,)):
+                raise ValueError(
+                    f"the saved '{name}' is {list(value.shape)}, "
+                    f"but its parameter is {list(parameter.shape)}"
+                )

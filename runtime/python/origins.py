@@ -1,19 +1,17 @@
 """Records how each C++ object was made, so that a copy can be made the same way.
 
 An origin is plain data, as pickles store it: ("constructor", class, args, kwargs),
-("factory", function, args, kwargs), ("member", the parent's origin, name or key), or ("fields",).
+("factory", function, args, kwargs), ("member", the parent's origin, name or slot), or ("fields",).
 """
 
 import copy
 import functools
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
-from .children import link_of
-from .native import native
+from .children import cpp_type
+from .construction import inspect_new_module
+from .native import link_of, native
 from .overloads import replayable
 from .structs import Struct, snapshot
 from .walking import leaves
@@ -33,9 +31,8 @@ class constructor:
             args, kwargs = replayable(args, kwargs)
             initialise(self, *args, **kwargs)
             if isinstance(self, Struct):
-                # This also keeps alive what C++ took by reference.
                 vars(self)["_cpp_origin"] = (cls, args, kwargs)
-            else:
+            elif "_cpp_state" not in vars(self):
                 _record(self, "constructor", cls, args, kwargs)
 
         setattr(cls, name, record)
@@ -56,22 +53,24 @@ def factory(function: Callable[..., Any]) -> Callable[..., Any]:
     return record
 
 
-def replay(origin: tuple[Any, ...]) -> Any:
+def replay(origin: tuple[Any, ...], type_name: str = "", successor: Any = None) -> Any:
     """A new module, made from copies of the recorded arguments, which C++ may thus change."""
     if origin[0] == "member":
-        return _members(replay(origin[1])._cpp)[origin[2]]
+        return _member(replay(origin[1])._cpp, origin[2], type_name)
     kind, maker, args, kwargs = origin
     args, kwargs = copy.deepcopy((args, kwargs))
     if kind == "factory":
         return maker(*args, **kwargs)
     module = maker.__new__(maker)
-    vars(module)["_cpp_replaying"] = True
+    # C++ must call the Python overrides of the module that will take this one's object over.
+    vars(module)["_cpp_replaying"] = module if successor is None else successor
     maker.__init__(module, *args, **kwargs)
+    del vars(module)["_cpp_replaying"]
     return module
 
 
 def _record(module: Any, kind: str, maker: Any, args: Any, kwargs: dict[str, Any]) -> None:
-    _pin_unreachable(module._cpp, given=list(leaves((args, kwargs))))
+    inspect_new_module(module, given=list(leaves((args, kwargs))))
     keywords = {name: snapshot(value) for name, value in kwargs.items()}
     _hand_down(module._cpp, (kind, maker, tuple(map(snapshot, args)), keywords))
 
@@ -85,31 +84,16 @@ def _hand_down(link: Any, origin: tuple[Any, ...]) -> None:
 
 
 def _members(link: Any) -> dict[Any, Any]:
-    """Children by name, and the modules that are only members by the key of their slot."""
-    children = link.children
-    return {**children.held, **{key: slot[1] for key, slot in children.slots.items()}}
+    """Children by name, and the modules that are only members by tsuccessor slot."""
+    slots = {} if link.is_libtorch else native.module_slots(link.capsule)
+    return {**link.children.shown, **{key: held for key, (_, held, _) in slots.items()}}
 
 
-def _pin_unreachable(root: Any, given: list[Any]) -> None:
-    """Finds what C++ holds more often than the registries and slots account for.
-
-    Only a new module can tell: later, graphs and other modules hold its tensors too.
-    """
-    links = list({id(link): link for link in root.tree()}.values())
-    older = [m for value in given if isinstance(value, torch.nn.Module) for m in value.modules()]
-    tensors = [tensor for m in older for tensor in (*m._parameters.values(), *m._buffers.values())]
-    foreign = set(map(id, (*given, *older, *tensors)))
-    seen: Counter[int] = Counter()
-    for link in links:
-        tensor_slots, module_slots = native.read_slots(link.capsule)
-        seen.update(id(slot[1]) for slot in (*tensor_slots.values(), *module_slots.values()))
-        seen.update(map(id, (*link.tensors.held.values(), *link.children.held.values())))
-    for link in (link for link in links if link.origin is None):
-        for name, tensor in link.tensors.held.items():
-            new = tensor is not None and id(tensor) not in foreign
-            if new and tensor._use_count() > seen[id(tensor)] + 1:  # Python's own reference
-                link.tensors.pinned.add(name)
-        for name, child in link.children.held.items():
-            new = link_of(child) is not None and id(child) not in foreign
-            if new and native.holders(child._cpp.capsule) > seen[id(child)]:
-                link.children.pinned.add(name)
+def _member(link: Any, step: Any, type_name: str) -> Any:
+    members = _members(link)
+    if step in members:
+        return members[step]
+    # Format 1 has the index of the field for its name, so the position and the class must tell.
+    alike = [m for key, m in members.items() if isinstance(key, tuple) and key[1] == step[1]]
+    loose = [m for m in alike if m is not None and m not in link.children.shown.values()]
+    return next((m for m in loose if cpp_type(m) == type_name), loose[0])

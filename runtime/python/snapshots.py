@@ -1,6 +1,7 @@
 """Puts back the members that C++ changes while a tracer runs it on fake tensors."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 from weakref import ref
 
@@ -33,6 +34,16 @@ def restore(fields: list[Field]) -> None:
         native.write_field(*field)
 
 
+@contextmanager
+def left_to_caller() -> Iterator[None]:
+    """The calls inside put nothing back."""
+    outer, shared.threads.is_traced = getattr(shared.threads, "is_traced", False), True
+    try:
+        yield
+    finally:
+        shared.threads.is_traced = outer
+
+
 def call_traced(root: Any, call: Callable[[], Any]) -> Any:
     """A later call within the same trace sees what this one left, and a real call does not."""
     if getattr(shared.threads, "is_traced", False):
@@ -47,11 +58,10 @@ def call_traced(root: Any, call: Callable[[], Any]) -> Any:
     ]
     if root.traced and root.traced[0]() is trace:
         restore(root.traced[1])
-    shared.threads.is_traced = True
     try:
-        return call()
+        with left_to_caller():
+            return call()
     finally:
-        shared.threads.is_traced = False
         changed = [field for field in before if field.differs()]
         after = [f._replace(value=native.read_field(f.capsule, f.name)) for f in changed]
         root.traced = (ref(trace), after) if changed else None
