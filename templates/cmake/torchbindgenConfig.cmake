@@ -1,12 +1,12 @@
-# torchbindgen_bind(<package> TARGET <library> HEADERS <file or folder>...
+# torchbindgen_bind(<package> TARGET <target> HEADERS <file or folder>... [EXTRA <file>...] [DEBUG]
 #                   [SPECS <folder>] [OUTPUT <folder>] [ARGUMENTS <flag>...])
 #
-# Adds the target <package>_bindings, which builds <OUTPUT>/<package> from a library of this
-# project, with that library's include folders, definitions and libraries.
+# Adds the target <package>_bindings, which builds <OUTPUT>/<package> from a target of this
+# project, with that target's sources, compiler flags and libraries.
 find_program(TORCHBINDGEN_COMMAND regenerate-bindings REQUIRED)
 
 function(torchbindgen_bind package)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TARGET;SPECS;OUTPUT" "HEADERS;ARGUMENTS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "DEBUG" "TARGET;SPECS;OUTPUT" "HEADERS;EXTRA;ARGUMENTS")
   if(NOT TARGET "${arg_TARGET}" OR NOT arg_HEADERS OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: torchbindgen_bind(<package> TARGET <library> HEADERS <file>...)")
   endif()
@@ -18,26 +18,136 @@ function(torchbindgen_bind package)
     set(arg_OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/generated")
   endif()
   list(TRANSFORM arg_HEADERS PREPEND "--header=")
-
-  get_target_property(type ${arg_TARGET} TYPE)
-  if(type STREQUAL "INTERFACE_LIBRARY")
-    set(side INTERFACE_)
+  list(TRANSFORM arg_EXTRA PREPEND "--extra=")
+  if(arg_DEBUG)
+    list(APPEND arg_ARGUMENTS --debug)
   endif()
-  set(includes "$<TARGET_PROPERTY:${arg_TARGET},${side}INCLUDE_DIRECTORIES>")
-  set(definitions "$<TARGET_PROPERTY:${arg_TARGET},${side}COMPILE_DEFINITIONS>")
-  _torchbindgen_libraries(${arg_TARGET} "" libraries)
-  list(TRANSFORM libraries PREPEND "--link=")
 
-  add_custom_target(${package}_bindings ALL
+  set(bindings ${package}_bindings)
+  set(flags_file "${work}/${package}-$<CONFIG>-flags.txt")
+  add_custom_target(${bindings} ALL
     COMMAND ${CMAKE_COMMAND} -E env "CXX=${CMAKE_CXX_COMPILER}"
       "CMAKE_CXX_COMPILER_LAUNCHER=$<JOIN:${CMAKE_CXX_COMPILER_LAUNCHER},$<SEMICOLON>>"
-      "${TORCHBINDGEN_COMMAND}" "--package=${package}" ${arg_HEADERS} ${libraries}
-      "$<$<BOOL:${includes}>:-I$<JOIN:${includes},;-I>>"
-      "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
+      "${TORCHBINDGEN_COMMAND}" "--package=${package}" ${arg_HEADERS} ${arg_EXTRA}
+      "$<GENEX_EVAL:$<TARGET_PROPERTY:${bindings},TORCHBINDGEN_INPUTS>>"
+      "--compile-commands=${flags_file}"
       "--specs=${arg_SPECS}" "--output=${arg_OUTPUT}" "--build-dir=${work}" ${arg_ARGUMENTS}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMAND_EXPAND_LISTS VERBATIM USES_TERMINAL)
-  add_dependencies(${package}_bindings ${arg_TARGET})
+  add_dependencies(${bindings} ${arg_TARGET})
+
+  # The lines after this call may still add to the target.
+  set(arguments "[==[${arg_TARGET}]==] [==[${bindings}]==] [==[${flags_file}]==]")
+  if(CMAKE_VERSION VERSION_LESS 3.19)
+    _torchbindgen_describe("${arg_TARGET}" "${bindings}" "${flags_file}")
+  else()
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL _torchbindgen_describe ${arguments})")
+  endif()
+endfunction()
+
+# Writes the target's compiler flags to a file, and gives its sources and libraries to the command.
+function(_torchbindgen_describe target bindings flags_file)
+  _torchbindgen_unalias(target)
+  _torchbindgen_flags(${target} flags)
+  file(GENERATE OUTPUT "${flags_file}" CONTENT "${flags}" CONDITION "$<COMPILE_LANGUAGE:CXX>")
+
+  # Hooks reach only the calls that the command compiles itself, so it takes the sources where it
+  # can. An archive supplies whichever remain, but other libraries are linked whole or not at all.
+  _torchbindgen_sources(${target} sources others)
+  get_target_property(type ${target} TYPE)
+  if(others AND NOT type STREQUAL "STATIC_LIBRARY")
+    list(GET others 0 other)
+    message(STATUS "torchbindgen: ${target} is linked as it is built, because of ${other}. "
+      "Hooks will not reach the calls in its sources.")
+    set(sources "")
+  endif()
+  _torchbindgen_libraries(${target} "" libraries)
+  if(sources)
+    if(NOT others)
+      _torchbindgen_file(${target} own)
+      list(REMOVE_ITEM libraries "${own}")
+    endif()
+    _torchbindgen_append_libraries(libraries ${target} LINK_LIBRARIES "")
+    set(folders "$<TARGET_PROPERTY:${target},LINK_DIRECTORIES>")
+    foreach(flag "-L" "-Wl$<COMMA>-rpath$<COMMA>")
+      set(each "--link=${flag}$<JOIN:${folders},$<SEMICOLON>--link=${flag}>")
+      list(APPEND search "$<$<BOOL:${folders}>:${each}>")
+    endforeach()
+  endif()
+  list(TRANSFORM sources PREPEND "--source=")
+  list(TRANSFORM libraries PREPEND "--link=")
+  set_property(TARGET ${bindings} PROPERTY TORCHBINDGEN_INPUTS ${sources} ${search} ${libraries})
+endfunction()
+
+# The target's flags for C++, one a line, as generator expressions.
+function(_torchbindgen_flags target result)
+  get_target_property(type ${target} TYPE)
+  get_target_property(imported ${target} IMPORTED)
+  set(side "")
+  if(imported OR type STREQUAL "INTERFACE_LIBRARY")
+    set(side INTERFACE_)
+  endif()
+  set(text "SHELL:${CMAKE_CXX_FLAGS}\n")
+  foreach(configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+    string(TOUPPER "${configuration}" upper)
+    string(APPEND text "$<$<CONFIG:${configuration}>:SHELL:${CMAKE_CXX_FLAGS_${upper}}>\n")
+  endforeach()
+
+  set(standard "${CMAKE_CXX_STANDARD}")
+  if(NOT side)
+    set(standard "$<TARGET_PROPERTY:${target},CXX_STANDARD>")
+    string(APPEND text "SHELL:$<TARGET_PROPERTY:${target},COMPILE_FLAGS>\n")
+    set(headers "$<TARGET_PROPERTY:${target},PRECOMPILE_HEADERS>")
+    string(APPEND text "$<$<BOOL:${headers}>:-include$<JOIN:${headers},\n-include>>\n")
+  endif()
+  set(features "$<TARGET_PROPERTY:${target},${side}COMPILE_FEATURES>")
+  foreach(year 20 23 26)
+    set(is_asked "$<OR:$<STREQUAL:${year},${standard}>,$<IN_LIST:cxx_std_${year},${features}>>")
+    string(APPEND text "$<${is_asked}:-std=gnu++${year}>\n")
+  endforeach()
+
+  set(properties INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
+  set(prefixes -I -D)
+  foreach(property prefix IN ZIP_LISTS properties prefixes)
+    set(values "$<TARGET_PROPERTY:${target},${side}${property}>")
+    string(APPEND text "$<$<BOOL:${values}>:${prefix}$<JOIN:${values},\n${prefix}>>\n")
+  endforeach()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Sorts what the target compiles into C++ that needs only the target's flags, and all the rest.
+function(_torchbindgen_sources target plain_result other_result)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "INTERFACE_LIBRARY")
+    get_target_property(sources ${target} INTERFACE_SOURCES)
+    set(folder "${CMAKE_CURRENT_SOURCE_DIR}")
+  else()
+    get_target_property(sources ${target} SOURCES)
+    get_target_property(folder ${target} SOURCE_DIR)
+  endif()
+  set(plain "")
+  set(other "")
+  foreach(source IN LISTS sources)
+    get_filename_component(path "${source}" ABSOLUTE BASE_DIR "${folder}")
+    if(source MATCHES "\\$<|\\.(c|cu|hip|mm?|[sS]|asm|[fF](90)?|o)$")
+      list(APPEND other "${source}")
+    elseif(source MATCHES "\\.(cc|cpp|cxx|c\\+\\+|C)$")
+      set(own_settings "")
+      foreach(property COMPILE_DEFINITIONS COMPILE_FLAGS COMPILE_OPTIONS INCLUDE_DIRECTORIES
+              HEADER_FILE_ONLY)
+        get_property(value SOURCE "${path}" DIRECTORY "${folder}" PROPERTY ${property})
+        string(APPEND own_settings "${value}")
+      endforeach()
+      get_property(language SOURCE "${path}" DIRECTORY "${folder}" PROPERTY LANGUAGE)
+      if(own_settings STREQUAL "" AND language MATCHES "^(CXX)?$" AND EXISTS "${path}")
+        list(APPEND plain "${path}")
+      else()
+        list(APPEND other "${source}")
+      endif()
+    endif()
+  endforeach()
+  set(${plain_result} "${plain}" PARENT_SCOPE)
+  set(${other_result} "${other}" PARENT_SCOPE)
 endfunction()
 
 # What to link for a library: itself, then all that it links, short of libtorch.
@@ -50,28 +160,44 @@ function(_torchbindgen_libraries library ancestors result)
   elseif(NOT TARGET "${library}")
     set(found "${library}")
   else()
-    get_target_property(original ${library} ALIASED_TARGET)
-    if(original)
-      set(library ${original})
-    endif()
+    _torchbindgen_unalias(library)
     get_target_property(type ${library} TYPE)
     get_target_property(imported ${library} IMPORTED)
     if(type MATCHES "STATIC|OBJECT" AND NOT imported)
       set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)
     endif()
-    if(type STREQUAL "OBJECT_LIBRARY")
-      set(found "$<JOIN:$<TARGET_OBJECTS:${library}>,$<SEMICOLON>--link=>")
-    elseif(NOT type STREQUAL "INTERFACE_LIBRARY")
-      set(found "$<TARGET_FILE:${library}>")
-    endif()
-    get_target_property(dependencies ${library} INTERFACE_LINK_LIBRARIES)
-    if(dependencies)
-      foreach(dependency IN LISTS dependencies)
-        _torchbindgen_libraries("${dependency}" "${ancestors};${library}" further)
-        list(REMOVE_ITEM found ${further} "")  # a static library must follow all that use it
-        list(APPEND found ${further})
-      endforeach()
-    endif()
+    _torchbindgen_file(${library} found)
+    _torchbindgen_append_libraries(found ${library} INTERFACE_LINK_LIBRARIES "${ancestors}")
   endif()
   set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+
+# Appends to the list in `variable` what to link for the libraries in one of a target's properties.
+function(_torchbindgen_append_libraries variable target property ancestors)
+  set(all "${${variable}}")
+  get_property(dependencies TARGET ${target} PROPERTY ${property})
+  foreach(dependency IN LISTS dependencies)
+    _torchbindgen_libraries("${dependency}" "${ancestors};${target}" further)
+    list(REMOVE_ITEM all ${further} "")  # a static library must follow all that use it
+    list(APPEND all ${further})
+  endforeach()
+  set(${variable} "${all}" PARENT_SCOPE)
+endfunction()
+
+function(_torchbindgen_file target result)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "OBJECT_LIBRARY")
+    set(${result} "$<JOIN:$<TARGET_OBJECTS:${target}>,$<SEMICOLON>--link=>" PARENT_SCOPE)
+  elseif(type STREQUAL "INTERFACE_LIBRARY")
+    set(${result} "" PARENT_SCOPE)
+  else()
+    set(${result} "$<TARGET_FILE:${target}>" PARENT_SCOPE)
+  endif()
+endfunction()
+
+function(_torchbindgen_unalias variable)
+  get_target_property(original ${${variable}} ALIASED_TARGET)
+  if(original)
+    set(${variable} ${original} PARENT_SCOPE)
+  endif()
 endfunction()

@@ -47,7 +47,7 @@ class Compilation:
         if not pending and self.extension.exists():
             return
         progress(0, int(pending[-1][1]) if pending else 1)
-        process = self._ninja(f"-j{jobs or default_jobs()}")
+        process = self._ninja(f"-j{jobs or default_jobs()}", "-k0")
         assert process.stdout
         lines = []
         with process:

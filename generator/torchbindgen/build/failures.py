@@ -11,7 +11,13 @@ _SPEC = "// Spec: "
 _SHOWN = 3
 
 
-def explain_failure(lines: list[str], log: Path) -> UserError:
+class CompileError(UserError):
+    def __init__(self, cause: str, output: list[str]) -> None:
+        super().__init__(cause)
+        self.output = output  # all that the build printed
+
+
+def explain_failure(lines: list[str], log: Path) -> CompileError:
     output = [line.rstrip() for line in lines if not line.startswith("[") and " -o " not in line]
     errors = [line for line in output if _ERROR.search(line)] or output[-_SHOWN:]
     advice = ""
@@ -20,7 +26,7 @@ def explain_failure(lines: list[str], log: Path) -> UserError:
     specs = dict.fromkeys(filter(None, map(_spec_at, output)))
     culprit = f"the bindings of {', '.join(list(specs)[:_SHOWN])} do" if specs else "the C++ does"
     shown = "".join(f"\n  {line[:400]}" for line in errors[:_SHOWN])
-    return UserError(f"{culprit} not compile:{shown}{advice}\nThe log is {log}")
+    return CompileError(f"{culprit} not compile:{shown}{advice}\nThe log is {log}", lines)
 
 
 def _spec_at(line: str) -> str | None:

@@ -89,6 +89,7 @@ def sorted_flags(words: Sequence[str], folder: Path, keeps_all: bool = False) ->
         elif flag == "-std=":
             flags.standard = value
         elif flag == "-include":
+            value = value.strip('<>"')  # as CMake lists the headers to precompile
             file = folder / value
             flags.options.append((flag, str(file.resolve()) if file.is_file() else value))
         elif (folder / value).is_dir():  # as compilers do, ignore a folder that is not there

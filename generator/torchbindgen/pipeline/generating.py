@@ -9,6 +9,7 @@ from torchbindgen.model.project import ProjectFiles
 from torchbindgen.model.spec import Spec
 from torchbindgen.model.spelling import respell
 from torchbindgen.pipeline import ledger
+from torchbindgen.pipeline.linking import Unbindable
 from torchbindgen.pipeline.project_files import BUILD_RECORD, build_record, relative
 from torchbindgen.pipeline.reading import HeaderReader
 from torchbindgen.plan import PlanRequest, plan_package
@@ -51,10 +52,11 @@ def generate(
     files: ProjectFiles,
     torch: str,
     folder: Path,
-    undefined: dict[str, str],
+    unbindable: Unbindable,
     unlinked: Collection[str],
 ) -> Generated:
-    """`undefined` has the symbols that a link lacked, and `unlinked` the members it never saw."""
+    """`unlinked` has the members that were bound earlier, but which no build has confirmed."""
+    undefined = unbindable.undefined
     plan = plan_package(replace(request, undefined=frozenset({*undefined, *undefined.values()})))
     texts = render(plan, _project(files, folder), torch)
     earlier = ledger.load(folder)

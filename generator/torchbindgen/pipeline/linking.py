@@ -1,12 +1,13 @@
 """The link loop: the one place where a later stage sends work back to an earlier one.
 
-A header may declare a member that nothing defines, and only the link shows that. So every member
-is bound at first. If the extension then lacks symbols, it is generated again without the members
-that need them. If a source later defines such a symbol, the member comes back the same way.
+A header may declare a member that nothing defines, or whose binding does not compile, and only the
+build shows that. So every member is bound at first. If the build then fails over some members, the
+package is generated again without them. If a source later defines a symbol that was missing, its
+member comes back the same way.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from torchbindgen.errors import UserError
 
@@ -16,26 +17,47 @@ Symbols = dict[str, str]  # each mangled name with its plain one
 
 
 @dataclass(frozen=True)
+class Unbindable:
+    """What builds have shown that the package must do without."""
+
+    undefined: Symbols = field(default_factory=dict)
+    uncompilable: dict[str, str] = field(default_factory=dict)  # members, each with its error
+
+
+@dataclass(frozen=True)
 class Linked:
     missing: Symbols  # which the extension uses, and nothing defines
     defined: frozenset[str]  # those of the symbols taken to be undefined that are now defined
 
 
+@dataclass(frozen=True)
+class NotCompiled:
+    error: UserError
+    members: dict[str, str]  # those to blame, each with its error
+
+
 def link_loop(
-    undefined: Symbols, link: Callable[[Symbols], Linked], generate: Callable[[Symbols], None]
+    known: Unbindable,
+    build: Callable[[Symbols], Linked | NotCompiled],
+    generate: Callable[[Unbindable], None],
 ) -> None:
-    """Links what was generated without `undefined`, until it binds exactly what is defined."""
+    """Builds what was generated without `known`, until it binds exactly what can be bound."""
     while True:
-        linked = link(undefined)
-        found = {s: name for s, name in undefined.items() if s not in linked.defined}
-        found |= linked.missing
-        if found != undefined:
-            undefined = found
-            generate(undefined)
-        elif linked.missing:  # leaving members out did not help, so the user's code needs these
-            raise UndefinedSymbols(linked.missing)
+        result = build(known.undefined)
+        if isinstance(result, NotCompiled):
+            found = replace(known, uncompilable=result.members | known.uncompilable)
         else:
-            return
+            still = {s: name for s, name in known.undefined.items() if s not in result.defined}
+            found = replace(known, undefined=still | result.missing)
+        if found == known:
+            break
+        known = found
+        generate(known)
+    # Leaving members out has done what it can, so any fault that remains is in the user's code.
+    if isinstance(result, NotCompiled):
+        raise result.error
+    if result.missing:
+        raise UndefinedSymbols(result.missing)
 
 
 class UndefinedSymbols(UserError):

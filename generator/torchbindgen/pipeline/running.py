@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Protocol
 import filelock
 
 from torchbindgen.build import symbols
+from torchbindgen.build.blame import blamed_members
 from torchbindgen.build.compilation import Compilation, Progress, default_jobs
+from torchbindgen.build.failures import CompileError
 from torchbindgen.build.toolchain import NEWEST_TRIED, find_compiler, find_torch
 from torchbindgen.errors import UserError
 from torchbindgen.model.fingerprints import Fingerprints, digest
@@ -21,7 +23,14 @@ from torchbindgen.model.project import ProjectFiles
 from torchbindgen.model.staging import write_changes
 from torchbindgen.pipeline import stamp as stamps
 from torchbindgen.pipeline.cache import cache_folder, trim
-from torchbindgen.pipeline.linking import Linked, Symbols, UndefinedSymbols, link_loop
+from torchbindgen.pipeline.linking import (
+    Linked,
+    NotCompiled,
+    Symbols,
+    Unbindable,
+    UndefinedSymbols,
+    link_loop,
+)
 from torchbindgen.pipeline.project_files import from_build_record
 from torchbindgen.pipeline.publishing import publish, publish_stubs
 from torchbindgen.pipeline.settings import Settings
@@ -88,7 +97,8 @@ class Run:
         self._reporter.say(f"{folder}: {len(parsed.specs)} specs, {changed} files changed.")
         trim(self.cache)
 
-    def generate(self, parses: bool) -> None:
+    def generate(self, parses: bool, unbindable: Unbindable | None = None) -> None:
+        """Unless `unbindable` is given, it is as much of the stamp's as must still hold."""
         settings, started = self.settings, time.time_ns()
         inputs, draft = self._inputs(parses), self._draft(parses)
         self._reporter.say("Reading the inputs." if parses else "Reading the specs.")
@@ -96,8 +106,13 @@ class Run:
             self._reporter.say(f"{settings.spec_folder} has none, so these are libtorch's own.")
         files = draft.package_specs.files
         libraries = self._libraries(files)
-        undefined = self.stamp.undefined if libraries == self.stamp.libraries else {}
-        generated = draft.generate(undefined, self.stamp.unlinked)
+        headers = digest(inputs, self._contents.of_all(draft.declared.files))
+        earlier = self.stamp
+        unbindable = unbindable or Unbindable(
+            earlier.unbindable.undefined if libraries == earlier.libraries else {},
+            earlier.unbindable.uncompilable if headers == earlier.headers else {},
+        )
+        generated = draft.generate(unbindable, earlier.unlinked)
         write_changes(draft.package_specs.changes)
         update_folder(settings.source_folder, generated.files)
         publish_stubs(settings.source_folder, settings.package_folder)
@@ -106,12 +121,14 @@ class Run:
             inputs=inputs,
             outputs=self._outputs(),
             summary=_summary(generated.plan.outcomes, bool(files.headers), warnings),
-            undefined=undefined,
+            unbindable=unbindable,
             libraries=libraries,
-            unlinked=sorted({*self.stamp.unlinked, *generated.gained}),
+            headers=headers,
+            unlinked=sorted({*earlier.unlinked, *generated.gained}),
         )
-        stamps.save_requests(draft.reader.answers, settings.build_folder)
-        self._save(stamps.with_answers(stamp, draft.reader.answers, started, self._contents))
+        answers = draft.reader.answers
+        stamps.save_requests(answers, settings.build_folder)
+        self._save(stamps.with_answers(stamp, answers, started, self._contents, self.cache))
         trim(self.cache)
 
     def is_generated(self, parses: bool) -> bool:
@@ -119,15 +136,17 @@ class Run:
         stamp, started = self.stamp, time.time_ns()
         if (stamp.inputs, stamp.outputs) != (self._inputs(parses), self._outputs()):
             return False
-        if stamp.undefined and stamp.libraries != self._libraries(self._project()):
+        if stamp.unbindable.undefined and stamp.libraries != self._libraries(self._project()):
             return False
         if stamp.cpp == self._contents.of_all(stamp.cpp_files):
             return True
+        if stamp.unbindable.uncompilable:  # an edit in the body of a template may have mended one
+            return False
         from torchbindgen.readers.headers import read_headers
 
         requests = stamps.load_requests(self.settings.build_folder)
         answers = {request: read_headers(request, self.cache) for request in requests}
-        renewed = stamps.with_answers(stamp, answers, started, self._contents)
+        renewed = stamps.with_answers(stamp, answers, started, self._contents, self.cache)
         if renewed.declarations == stamp.declarations:
             self._save(renewed)
         return self.stamp is renewed
@@ -135,9 +154,9 @@ class Run:
     def build(self) -> None:
         settings = self.settings
         try:
-            link_loop(self.stamp.undefined, self._link, self._generate_without)
+            link_loop(self.stamp.unbindable, self._link, self._generate_without)
         except UndefinedSymbols:
-            self._save(replace(self.stamp, inputs="", undefined={}))
+            self._save(replace(self.stamp, inputs="", unbindable=Unbindable()))
             raise
         extension = self._compilation.extension
         if publish(settings.source_folder, extension, settings.package_folder, self._contents):
@@ -154,21 +173,23 @@ class Run:
         libraries = symbols.library_files(self._project().link)
         return write_wheel(folder, self.settings.package, release, self.torch, files, libraries)
 
-    def _link(self, undefined: Symbols) -> Linked:
+    def _link(self, undefined: Symbols) -> Linked | NotCompiled:
         project, compilation = self._project(), self._compilation
-        with self._reporter.progress(f"Compiling {self.settings.package}") as progress:
-            compilation.run(project, self.settings.jobs or None, progress)
+        try:
+            with self._reporter.progress(f"Compiling {self.settings.package}") as progress:
+                compilation.run(project, self.settings.jobs or None, progress)
+        except CompileError as error:
+            shards = self.settings.source_folder / "cpp"
+            return NotCompiled(error, blamed_members(error.output, shards))
         if self.stamp.verified == self._link_digest():
             return Linked({}, frozenset())
         missing = symbols.missing_symbols(compilation.extension, self.torch)
         defined = symbols.defined_symbols(compilation.objects()) if undefined else set()
         return Linked(symbols.demangled(missing), frozenset(defined & undefined.keys()))
 
-    def _generate_without(self, undefined: Symbols) -> None:
+    def _generate_without(self, unbindable: Unbindable) -> None:
         parses = self.stamp.inputs == self._inputs(parses=True)  # as the last generation did
-        libraries = self._libraries(self._project())
-        self.stamp = replace(self.stamp, undefined=undefined, libraries=libraries)
-        self.generate(parses and self.settings.has_inputs)
+        self.generate(parses and self.settings.has_inputs, unbindable)
 
     def _head_start(self) -> AbstractContextManager[None]:
         """Keeps the other cores busy while one reads the headers."""
@@ -201,7 +222,7 @@ class Run:
 
     def _link_digest(self) -> str:
         """A source that defines an unbound member may leave the extension as it was."""
-        objects = self._compilation.objects() if self.stamp.undefined else []
+        objects = self._compilation.objects() if self.stamp.unbindable.undefined else []
         return self._contents.of_all([self._compilation.extension, *objects])
 
     def _save(self, stamp: Stamp) -> None:

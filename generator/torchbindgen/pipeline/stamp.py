@@ -19,6 +19,7 @@ from torchbindgen.model.fingerprints import Fingerprints, digest
 from torchbindgen.model.staging import write_changes
 from torchbindgen.pipeline.compile_commands import database_file
 from torchbindgen.pipeline.file_selection import select
+from torchbindgen.pipeline.linking import Unbindable
 from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
 
 if TYPE_CHECKING:
@@ -49,8 +50,9 @@ class Stamp:
     declarations: str = ""  # and of what the header reader made of them
     cpp_files: list[str] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
-    undefined: dict[str, str] = field(default_factory=dict)  # symbols that the link lacked
-    libraries: str = ""  # a digest of the libraries with which it lacked them
+    unbindable: Unbindable = field(default_factory=Unbindable)
+    libraries: str = ""  # digests of the libraries with which its symbols were undefined,
+    headers: str = ""  # and of the inputs and headers with which its members did not compile
     unlinked: list[str] = field(default_factory=list)  # members that no link has yet confirmed
     verified: str = ""  # a digest of the last link in which nothing was missing
 
@@ -61,7 +63,8 @@ class Stamp:
 def load_stamp(build_folder: Path) -> Stamp:
     try:
         stored = json.loads((build_folder / _FILE).read_bytes())
-        return Stamp(**stored | {"summary": Summary(**stored["summary"])})
+        summary, unbindable = Summary(**stored["summary"]), Unbindable(**stored["unbindable"])
+        return Stamp(**stored | {"summary": summary, "unbindable": unbindable})
     except (OSError, ValueError, TypeError, KeyError):
         return Stamp()
 
@@ -89,8 +92,9 @@ def with_answers(
     answers: Mapping["HeaderRequest", "Declarations"],
     started_ns: int,
     contents: Fingerprints,
+    cache: Path,
 ) -> Stamp:
-    files = sorted({str(path) for declared in answers.values() for path in declared.files})
+    files = sorted({str(path) for pair in answers.items() for path in _files_read(*pair, cache)})
     cpp = contents.of_all(files)
     # The reader may have seen a file as it was before an edit during this run.
     is_edited = any(p.exists() and p.stat().st_ctime_ns > started_ns for p in map(Path, files))
@@ -108,6 +112,15 @@ def load_requests(build_folder: Path) -> list["HeaderRequest"]:
         return list(pickle.loads((build_folder / _REQUESTS).read_bytes()))
     except (OSError, EOFError, pickle.UnpicklingError):
         return []
+
+
+def _files_read(request: "HeaderRequest", declared: "Declarations", cache: Path) -> Iterator[Path]:
+    """Sources count too, as the layers and templates that they name get specs."""
+    from torchbindgen.readers.headers.scan import scan_source
+
+    yield from (*declared.files, *request.sources)
+    for source in request.sources:
+        yield from scan_source(request.flags, request.frontend, source, cache).forwards.files
 
 
 def _files(roots: Iterable[str | Path]) -> Iterator[str]:
