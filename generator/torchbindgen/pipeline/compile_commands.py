@@ -129,7 +129,11 @@ def _words_of_line(line: str) -> list[str]:
 
 
 def _words_of_entry(entry: Any, folder: Path) -> Iterator[str]:
-    for word in entry["arguments"] if "arguments" in entry else shlex.split(entry["command"]):
+    command = entry.get("command")
+    words = entry.get("arguments", shlex.split(command) if isinstance(command, str) else None)
+    if not isinstance(words, list):
+        raise TypeError
+    for word in words:
         if word.startswith("@"):
             yield from shlex.split(_text(folder / word[1:]))
         elif word != "-Xclang":  # CMake puts it before `-include` and before its file
