@@ -40,6 +40,19 @@ def zoo(zoo_folder):
 
 
 @pytest.fixture(scope="session")
+def models():
+    """tests/projects/models, built as a user's is. `make sanitize` brings a build of its own."""
+    if built := os.environ.get("TEST_MODELS_FROM"):
+        return _imported("models", Path(built).resolve())
+    folder, project = ROOT / "build" / "test-models", PROJECTS / "models"
+    folder.mkdir(parents=True, exist_ok=True)
+    inputs = ["--header", project / "include", "--source", project / "src"]
+    defaults = {"CXXFLAGS": "", "CMAKE_CXX_COMPILER_LAUNCHER": ""}
+    regenerate(*inputs, "--package", "models", cwd=folder, **defaults)
+    return _imported("models", folder / "generated")
+
+
+@pytest.fixture(scope="session")
 def published_javadoc():
     if not os.environ.get("TORCHBINDGEN_JAVADOC"):
         pytest.skip("TORCHBINDGEN_JAVADOC does not name the folder of published pages")
