@@ -7,7 +7,6 @@ from typing import Any
 
 from torchbindgen.cli.configuration import checked_setting, settings_with
 from torchbindgen.cli.terminal import Terminal
-from torchbindgen.pipeline.importing import import_version
 from torchbindgen.pipeline.running import exclusive_run
 
 _Path = str | os.PathLike[str]
@@ -41,7 +40,7 @@ def load(
         run.everything()
         if run.stamp.summary != before.summary:
             terminal.summarise(run.stamp.summary, run.settings.source_folder / "report.md")
-        return import_version(run.settings.package_folder, run.cache)
+        return run.imported()
 
 
 def _plain(value: object) -> object:

@@ -2,67 +2,91 @@
 
 Python never unloads an extension, and the loader hands out the old one again for the same path.
 So each version is imported from a copy of its own, under a name of its own, and shares neither
-Python modules nor C++ statics with another. The first has the package's plain name.
+Python modules nor C++ statics with another.
+
+The newest version also answers to the package's plain name, and its classes and functions give that
+as their module. So `import` finds the newest code, and its pickles open wherever the package is.
 """
 
 import importlib.util
-import os
-import re
 import shutil
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
-from hashlib import sha256
+from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
-from uuid import uuid4
+from tempfile import TemporaryDirectory
+from types import FunctionType, ModuleType
 
-from torchbindgen.model.fingerprints import digest
+from torchbindgen.model.fingerprints import Fingerprints
 from torchbindgen.model.owned_folder import owned_files
 
-_VERSIONED = re.compile(r"(\w+)_[0-9a-f]{8}")
 
-_imported: dict[tuple[str, str], ModuleType] = {}  # by the plain name and a digest of the files
-_newest: dict[str, ModuleType] = {}
+class _PlainNames(MetaPathFinder, Loader):
+    """Answers an import by a package's plain name with the module of one version."""
+
+    def __init__(self) -> None:
+        self.versions: dict[str, str] = {}  # a version's own name, by the plain name
+
+    def point(self, plain: str, version: str | None) -> None:
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
+        _forget(plain)
+        self.versions.pop(plain, None)
+        if version:
+            self.versions[plain] = version
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name.partition(".")[0] in self.versions else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        plain, dot, rest = module.__name__.partition(".")
+        sys.modules[module.__name__] = importlib.import_module(self.versions[plain] + dot + rest)
 
 
-def import_version(package: Path, cache: Path) -> ModuleType:
+_plain_names = _PlainNames()
+
+
+def import_version(package: Path, contents: Fingerprints) -> ModuleType:
     """The package as it is in this folder now."""
-    files = {name: (package / name).read_bytes() for name in sorted(owned_files(package))}
     plain = package.name
-    version = digest(plain, {name: sha256(data).digest() for name, data in files.items()})
-    if (plain, version) not in _imported:
-        is_first = plain not in sys.modules and plain not in _newest
-        name = plain if is_first else f"{plain}_{version[:8]}"
-        _imported[plain, version] = _import(name, _copy(files, cache / f"{version}.package"))
-    if not _newest:
-        sys.meta_path.append(_OtherVersions())
-    _newest[plain] = _imported[plain, version]
-    return _newest[plain]
+    files = (package.resolve() / file for file in sorted(owned_files(package)))
+    name = f"{plain}_{contents.of_all(files)[:12]}"
+    earlier, displaced = _plain_names.versions.get(plain), _modules_of(plain)
+    _plain_names.point(plain, name)
+    takes_the_name = False
+    try:
+        module = sys.modules.get(name) or _import(name, package)
+        # A package that was imported in the usual way needs its name, to find its own parts by.
+        takes_the_name = bool(earlier) or not displaced
+    finally:
+        if not takes_the_name:
+            _plain_names.point(plain, earlier)
+            sys.modules.update(displaced)
+    if takes_the_name:
+        if earlier:
+            _relabel(_modules_of(earlier).values(), plain, earlier)
+        _relabel(_modules_of(name).values(), name, plain)
+        sys.modules.update({plain + n.removeprefix(name): m for n, m in _modules_of(name).items()})
+    return module
 
 
-def _copy(files: dict[str, bytes], entry: Path) -> Path:
-    if not all((entry / name).is_file() for name in files):
-        shutil.rmtree(entry, ignore_errors=True)
-        scratch = entry.with_name(f"{uuid4().hex}.tmp")
-        for name, data in files.items():
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / name).write_bytes(data)
-        with suppress(OSError):  # another process was first, with the same files
-            scratch.rename(entry)
-        shutil.rmtree(scratch, ignore_errors=True)
-    os.utime(entry)
-    return entry
+@cache
+def _copies() -> "TemporaryDirectory[str]":
+    """They last as long as the process, whatever becomes of the project and the cache."""
+    return TemporaryDirectory(prefix="torchbindgen-", ignore_cleanup_errors=True)
 
 
-def _import(name: str, folder: Path) -> ModuleType:
+def _import(name: str, package: Path) -> ModuleType:
+    folder = Path(_copies().name, name)
+    if not folder.exists():  # or else an import failed, and its extension may be mapped still
+        shutil.copytree(package, folder.with_suffix(".tmp"), dirs_exist_ok=True).rename(folder)
     spec = importlib.util.spec_from_file_location(name, folder / "__init__.py")
     assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    _forget(name)  # it may stand for another version since a pickle asked for it
-    sys.modules[name] = module
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
     except BaseException:
@@ -71,22 +95,22 @@ def _import(name: str, folder: Path) -> ModuleType:
     return module
 
 
+def _modules_of(package: str) -> dict[str, ModuleType]:
+    loaded = sys.modules.copy()
+    return {name: module for name, module in loaded.items() if name.partition(".")[0] == package}
+
+
 def _forget(package: str) -> None:
-    for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+    for name in _modules_of(package):
         del sys.modules[name]
 
 
-class _OtherVersions(MetaPathFinder, Loader):
-    """Lets a pickle that names a version from another process open with the newest one here."""
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        match = _VERSIONED.fullmatch(name)
-        return ModuleSpec(name, self) if match and match[1] in _newest else None
-
-    def exec_module(self, module: ModuleType) -> None:
-        newest = _newest[module.__name__.rpartition("_")[0]].__name__
-        for name, loaded in list(sys.modules.items()):
-            if name.partition(".")[0] == newest:
-                sys.modules[module.__name__ + name.removeprefix(newest)] = loaded
+def _relabel(scopes: Iterable[object], old: str, new: str) -> None:
+    """Makes the classes and functions of the package `old` name the package `new` instead."""
+    for scope in scopes:
+        for value in list(vars(scope).values()):
+            if isinstance(value, type | FunctionType):
+                package, dot, rest = str(value.__module__).partition(".")
+                if package == old:
+                    value.__module__ = new + dot + rest
+                    _relabel([value], old, new)

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Protocol
 
 import filelock
@@ -164,6 +165,11 @@ class Run:
         if publish(settings.source_folder, extension, settings.package_folder, self._contents):
             trim(self.cache)
         self._save(replace(self.stamp, unlinked=[], verified=self._link_digest()))
+
+    def imported(self) -> ModuleType:
+        from torchbindgen.pipeline.importing import import_version
+
+        return import_version(self.settings.package_folder, self._contents)
 
     def wheel(self, folder: Path) -> Path:
         from torchbindgen.build.wheels import checked_version, write_wheel
