@@ -10,8 +10,11 @@ from commands import PROJECTS, python, regenerate, run
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 USE = """
 import scaled, torch
-assert scaled.Scaled()(torch.ones(1)).item() == 13 and scaled.Scaled().label() == "a b"
+model = scaled.Scaled()
+assert model(torch.ones(1)).item() == 13 and scaled.shout(model) == "a b!"
 assert not hasattr(scaled, "offset")
+model.relu.register_forward_hook(lambda module, inputs, output: 2 * output)
+assert model(torch.ones(1)).item() == 16
 """
 
 
@@ -29,9 +32,11 @@ def test_a_cmake_project_binds_its_target_and_ships_it(tmp_path):
     )
     run(["cmake", "--build", build], tmp_path, PATH=PATH)
     python(USE, build / "generated")
+    (extension,) = build.glob("generated/scaled/*.so")
+    assert b".debug_line" in extension.read_bytes()
 
     folders = ["--specs", "bindings/specs", "--build-dir", "bindings"]
-    regenerate("wheel", "--package", "scaled", *folders, cwd=build)
+    regenerate("wheel", "--package", "scaled", "--debug", *folders, cwd=build)
     shutil.unpack_archive(next(build.glob("dist/*.whl")), tmp_path / "site", "zip")
     shutil.rmtree(build)  # and with it the shared library that the wheel must have taken along
     python(USE, tmp_path / "site")

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import sys
-import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -66,10 +65,10 @@ def test_the_snippets_that_use_it(resnet, page):
 def test_the_wheel_has_tags_stubs_and_a_pin(installed):
     wheel = installed[1]
     interpreter = f"cp{sys.version_info.major}{sys.version_info.minor}"
-    platform = sysconfig.get_platform().replace("-", "_")
-    assert wheel.name == f"resnet-1.2-{interpreter}-{interpreter}-{platform}.whl"
+    assert wheel.name.startswith(f"resnet-1.2-{interpreter}-{interpreter}-manylinux")
     with zipfile.ZipFile(wheel) as archive:
         assert {"resnet/__init__.pyi", "resnet/py.typed"} <= set(archive.namelist())
+        assert len([name for name in archive.namelist() if ".so" in name]) == 1
         metadata = archive.read("resnet-1.2.dist-info/METADATA").decode()
     assert f"Requires-Dist: torch=={torch.__version__.partition('+')[0]}\n" in metadata
 

@@ -1,18 +1,22 @@
 """One project through a series of edits and faults, in a folder with spaces and accents."""
 
+import os
 import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from jupyter_client.manager import start_new_kernel
 
-from commands import python, refusal, regenerate
+from commands import python, refusal, regenerate, run
+from torchbindgen.build.toolchain import find_compiler
 
 HEADER = """\
 #include <torch/torch.h>
 
 double offset();
+int count();
 inline float first(const float* data) { return data[0]; }
 
 struct Shift : torch::nn::Module {
@@ -35,7 +39,30 @@ types:
 overrides:
   - {match: [first], rename: head}
 """
-INPUTS = ["--header", "en tête.h", "--source", "src", "-D", "UNIT=10", "--package", "edited"]
+CONFIGURATION = """\
+[tool.torchbindgen]
+package = "edited"
+headers = ["en tête.h"]
+sources = ["src"]
+defines = ["UNIT=10"]
+compile_commands = "compile_flags.txt"
+link = ["-L{folder}", "numbers"]
+"""
+SOURCE = """\
+#include <vendor.h>
+int archived();
+inline int& counter() {{ static int calls; return calls; }}
+int count() {{ return ++counter(); }}
+double offset() {{ return {} + FROM_VENDOR + archived(); }}
+"""
+UNBINDABLE = """\
+template <class T> struct Cell {
+  T value;
+  T twice() const { return value * 2; }
+  T same() const { return value; }
+};
+using Word = Cell<std::string>;
+"""
 CALL = "import edited, torch; print(edited.Shift()(torch.zeros(1)).item())"
 
 
@@ -44,13 +71,23 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rebuilding") / "mon modèle"
     for name, text in {
         "en tête.h": HEADER + EXTRA,
-        "src/offset.cpp": "double offset() { return 1; }",
+        "src/offset.cpp": SOURCE.format(1),
+        "system/vendor.h": "#define FROM_VENDOR 0\n",
+        "compile_flags.txt": "-isystem\nsystem\n",
+        "pyproject.toml": CONFIGURATION.format(folder=folder),
         "specs/edited/overrides/own.yaml": OVERRIDES,
     }.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
-    regenerate(*INPUTS, cwd=folder)
+    archive(folder, 0)
+    regenerate(cwd=folder)
     return folder
+
+
+def archive(folder, number):
+    (folder / "numbers.cpp").write_text(f"int archived() {{ return {number}; }}")
+    run([*find_compiler(), "-fPIC", "-c", "numbers.cpp"], folder)
+    run(["ar", "rcs", "libnumbers.a", "numbers.o"], folder)
 
 
 def result(project):
@@ -76,8 +113,8 @@ def test_a_level_in_cxxflags_is_not_overruled(project):
 
 
 def test_a_run_with_nothing_to_do_reads_and_compiles_nothing(project):
-    regenerate(*INPUTS, cwd=project)
-    assert regenerate(*INPUTS, cwd=project).stderr == ""
+    regenerate(cwd=project)
+    assert regenerate(cwd=project).stderr == ""
 
 
 def test_two_runs_at_once_rebuild_under_a_process_that_has_it_imported(project):
@@ -90,30 +127,90 @@ def test_two_runs_at_once_rebuild_under_a_process_that_has_it_imported(project):
         text=True,
     )
     before = user.stdout.readline()
-    (project / "src/offset.cpp").write_text("double offset() { return 2; }")
+    (project / "src/offset.cpp").write_text(SOURCE.format(2))
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda _: regenerate(*INPUTS, cwd=project), range(2)))
+        list(pool.map(lambda _: regenerate(cwd=project), range(2)))
     assert user.communicate("\n")[0] == before and user.returncode == 0
     assert result(project) == 20
+
+
+@pytest.mark.parametrize("name", ["src/offset.cpp", "system/vendor.h", "libnumbers.a"])
+def test_a_change_shows_though_the_file_keeps_its_size_and_time(project, name):
+    before, file = result(project), project / name
+    status = file.stat()
+    if file.suffix == ".a":
+        archive(project, 1)
+    else:
+        file.write_text(re.sub(r"\d", lambda digit: str(int(digit[0]) + 1), file.read_text()))
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    regenerate(cwd=project)
+    assert result(project) == before + 10
+
+
+@pytest.fixture
+def cell(project):
+    """Runs code in a Jupyter kernel, and returns what it shows."""
+    as_for_the_command = run(["env", "-0"], project).stdout.split("\0")[:-1]
+    environment = dict(variable.split("=", 1) for variable in as_for_the_command)
+    manager, client = start_new_kernel(cwd=str(project), env=environment)
+
+    def execute(code):
+        shown = []
+        reply = client.execute_interactive(code, output_hook=shown.append, timeout=900)["content"]
+        text = "".join(message["content"].get("text", "") for message in shown)
+        return text + (f"{reply['ename']}: {reply['evalue']}" if reply["status"] != "ok" else "")
+
+    yield execute
+    client.stop_channels()
+    manager.shutdown_kernel(now=True)
+
+
+def test_a_notebook_loads_each_edit_and_keeps_its_old_objects(project, cell):
+    source, before = project / "src/offset.cpp", result(project)
+    good = source.read_text()
+    start = """
+import copy, torch, torchbindgen
+first = torchbindgen.load("edited")
+old, x = first.Shift(), torch.zeros(1)
+print(old(x).item(), first.count(), first.count(), torchbindgen.load("edited") is first)
+"""
+    assert cell(start) == f"{before} 1 2 True\n"
+
+    source.write_text(good + "int broken = oops;\n")
+    shown = cell('torchbindgen.load("edited")')
+    assert "CompileError: " in shown and "offset.cpp:6" in shown and "oops" in shown
+
+    source.write_text(good.replace("archived(); }", "archived() + 1; }"))
+    assert "Compiling edited [" in cell('second = torchbindgen.load("edited")')
+    both = """
+from edited import Shift
+torch.save(Shift(), "shift.pt")
+print(Shift()(x).item(), old(x).item(), copy.deepcopy(old)(x).item(), second.count(), first.count())
+"""
+    assert cell(both) == f"{before + 10} {before} {before} 1 3\n"
+    reopen = f"import torch; torch.load({str(project / 'shift.pt')!r}, weights_only=False)"
+    python(reopen, project / "generated")
 
 
 def test_a_failed_build_leaves_the_last_good_package(project):
     source = project / "src/offset.cpp"
     good, before = source.read_text(), result(project)
     source.write_text("double offset() {\n  return oops;\n}")
-    message = refusal(*INPUTS, cwd=project)
+    message = refusal(cwd=project)
     assert "offset.cpp:2" in message and "oops" in message and "build.log" in message
     assert result(project) == before
     source.write_text(good)
-    regenerate(*INPUTS, cwd=project)
+    regenerate(cwd=project)
 
 
-def test_a_removed_class_leaves_nothing_stale(project):
+def test_a_removed_class_leaves_nothing_stale_and_an_uncompilable_member_is_skipped(project):
     mine = project / "generated/edited/notes.txt"
     mine.write_text("mine")
     before = result(project)
-    (project / "en tête.h").write_text(HEADER.replace("x + offset()", "x - offset()"))
-    regenerate(*INPUTS, cwd=project)
+    (project / "en tête.h").write_text(HEADER.replace("x + offset()", "x - offset()") + UNBINDABLE)
+    assert re.search(r"skipped .*twice.*does not compile", regenerate(cwd=project).stdout)
+    python("from edited import Word; assert Word().same() == ''", project / "generated")
+    regenerate("check", cwd=project)
     assert result(project) == -before
     files = [*project.glob("specs/**/*.yaml"), *project.glob("generated/**/*.*")]
     assert not [file for file in files if file.is_file() and b"Extra" in file.read_bytes()]
