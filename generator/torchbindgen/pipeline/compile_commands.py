@@ -101,7 +101,7 @@ def sorted_flags(words: Sequence[str], folder: Path, keeps_all: bool = False) ->
 
 def _commands(path: Path, text: str, sources: Collection[Path]) -> Iterator[CompilerFlags]:
     try:
-        if path.suffix == ".txt":
+        if path.suffix.lower() == ".txt":
             words = [word for line in text.splitlines() for word in _words_of_line(line.strip())]
             yield sorted_flags(words, path.parent, keeps_all=True)
             return

@@ -19,8 +19,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import FunctionType, ModuleType
 
+from torchbindgen.build.toolchain import extension_name
+from torchbindgen.errors import UserError
 from torchbindgen.model.fingerprints import Fingerprints
 from torchbindgen.model.owned_folder import owned_files
+
+_DEFINES_OPERATORS = b"5torch7Library4_def"  # in the mangled name of torch::Library::_def
 
 
 class _PlainNames(MetaPathFinder, Loader):
@@ -48,13 +52,15 @@ class _PlainNames(MetaPathFinder, Loader):
 
 
 _plain_names = _PlainNames()
+_loaded_once: dict[Path, str | None] = {}  # the version of what cannot be loaded a second time
 
 
-def import_version(package: Path, contents: Fingerprints) -> ModuleType:
-    """The package as it is in this folder now."""
+def import_version(package: Path, libraries: Sequence[Path], contents: Fingerprints) -> ModuleType:
+    """The package as it is in this folder now, linked with these libraries."""
     plain = package.name
     files = (package.resolve() / file for file in sorted(owned_files(package)))
     name = f"{plain}_{contents.of_all(files)[:12]}"
+    _refuse_what_loads_once(name, package, libraries, contents)
     earlier, displaced = _plain_names.versions.get(plain), _modules_of(plain)
     _plain_names.point(plain, name)
     takes_the_name = False
@@ -72,6 +78,21 @@ def import_version(package: Path, contents: Fingerprints) -> ModuleType:
         _relabel(_modules_of(name).values(), name, plain)
         sys.modules.update({plain + n.removeprefix(name): m for n, m in _modules_of(name).items()})
     return module
+
+
+def _refuse_what_loads_once(
+    name: str, package: Path, libraries: Sequence[Path], contents: Fingerprints
+) -> None:
+    for library in (library for library in libraries if ".so" in library.suffixes):
+        if _loaded_once.setdefault(library, contents.of(library)) != contents.of(library):
+            raise UserError("it has changed since this process loaded it; restart Python", library)
+    if name in sys.modules or _DEFINES_OPERATORS not in (package / extension_name()).read_bytes():
+        return
+    if _loaded_once.setdefault(package.resolve(), name) != name:  # torch would abort the process
+        raise UserError(
+            f"{package.name} is built, but it defines operators with TORCH_LIBRARY, and a process "
+            "can do that only once; restart Python"
+        )
 
 
 @cache

@@ -169,7 +169,8 @@ class Run:
     def imported(self) -> ModuleType:
         from torchbindgen.pipeline.importing import import_version
 
-        return import_version(self.settings.package_folder, self._contents)
+        libraries = symbols.library_files(self._project().link)
+        return import_version(self.settings.package_folder, libraries, self._contents)
 
     def wheel(self, folder: Path) -> Path:
         from torchbindgen.build.wheels import checked_version, write_wheel
