@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lxml import html
 
-from torchbindgen.readers.javadoc import read_javadoc
+from torchbindgen.readers.javadoc import read_pages
 from torchbindgen.reconcile.members import own_members
 
 PAGES = Path(__file__).parent / "pages"
@@ -19,7 +19,9 @@ def in_demo(cpp):
 
 
 def read(*inputs, scope=in_demo):
-    return read_javadoc(inputs, scope)
+    documentation = read_pages(inputs, scope)
+    assert not documentation.left_out
+    return list(documentation.specs)
 
 
 def outline(specs):

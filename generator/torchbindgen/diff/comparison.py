@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from torchbindgen.diff.change import Change
-from torchbindgen.diff.details import Detail, MemberComparison, spec_details
+from torchbindgen.diff.details import OMITTED, Detail, MemberComparison, spec_details
 from torchbindgen.model.spec import Class, Routine, Spec
-from torchbindgen.reconcile.matching import match_members
+from torchbindgen.reconcile.matching import Matching, match_members
 from torchbindgen.reconcile.members import SpecMember, is_javadoc_only
-from torchbindgen.reconcile.similarity import counterpart, is_unused_instantiation
+from torchbindgen.reconcile.similarity import counterpart, is_unused_instantiation, may_be_no_class
 from torchbindgen.reconcile.spec_index import SpecIndex, bases_of
 
 
@@ -69,7 +69,14 @@ class _Comparison:
         matching = match_members(_public(old, self.old), _public(new, self.new), names)
         for before in matching.removed:
             if _could_show(new, before, old, before.owner.cpp in self.paired_old):
-                change = Change(subject="", change="removed", breaking=True, was=str(before))
+                omitted = _may_be_omitted(before, new, matching)
+                change = Change(
+                    subject="",
+                    change="removed",
+                    breaking=not omitted,
+                    was=str(before),
+                    details=(OMITTED,) if omitted else (),
+                )
                 yield replace(change, member=before.name), before.owner is not old
         for after in matching.added:
             if _could_show(old, after, new, after.owner.cpp in self.paired_new):
@@ -94,6 +101,22 @@ def _public(spec: Spec, index: SpecIndex) -> list[SpecMember]:
     return [member for member in index.visible_members(spec) if member.public]
 
 
+def _may_be_omitted(member: SpecMember, new: Spec, matching: Matching) -> bool:
+    """Presets leave out fields, and the shortened overloads of a routine, that C++ still has."""
+    if not is_javadoc_only(new.sources):
+        return False
+    return member.group == "fields" or any(
+        _is_shortened(member, whole) for whole, _ in matching.same if whole.key == member.key
+    )
+
+
+def _is_shortened(member: SpecMember, whole: SpecMember) -> bool:
+    count = len(member.parameters)
+    kept = [(each.name, each.type) for each in whole.parameters[:count]]
+    is_prefix = [(each.name, each.type) for each in member.parameters] == kept
+    return member.javadoc_only and count < len(whole.parameters) and is_prefix
+
+
 def _could_show(other: Spec, member: SpecMember, spec: Spec, has_owner: bool) -> bool:
     """Whether `other` would show this member of `spec` if it had it."""
     lenient = is_javadoc_only(other.sources)
@@ -111,6 +134,8 @@ def _could_show(other: Spec, member: SpecMember, spec: Spec, has_owner: bool) ->
 
 def _is_visibly_absent(spec: Spec, own: SpecIndex, other: SpecIndex) -> bool:
     """Whether C++ code can tell that the other side has no such spec."""
+    if may_be_no_class(spec) and not all(is_javadoc_only(s.sources) for s in other.specs.values()):
+        return False
     return not (_is_implementation_base(spec, own) or is_unused_instantiation(spec, other))
 
 

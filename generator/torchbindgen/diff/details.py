@@ -12,6 +12,7 @@ from torchbindgen.reconcile.similarity import types_agree
 from torchbindgen.reconcile.spec_index import SpecIndex
 
 _Valued: TypeAlias = Parameter | Field | Option
+OMITTED = "the newer pages omit it, and C++ may still have it"
 _MADE_UP_NAME = re.compile(r"(arg\d+)?")  # JavaCPP's, for a parameter that has none
 
 
@@ -80,8 +81,12 @@ class MemberComparison:
                 self.old.javadoc_only and self.new.javadoc_only
             )
             if comparable and old.default != new.default:
-                lost = new.default is None
-                yield Detail(f"{what} {'was removed' if lost else 'is new'}", lost)
+                if new.default is not None:
+                    yield Detail(f"{what} is new", False)
+                elif lacking.javadoc_only:
+                    yield Detail(f"{what} is not shown: {OMITTED}", False)
+                else:
+                    yield Detail(f"{what} was removed")
         elif "?" not in (old.default, new.default):
             before = canonical_default(old.default, old.type)
             after = canonical_default(new.default, new.type)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from torchbindgen.model.spec import Routine
 from torchbindgen.reconcile.members import SpecMember
-from torchbindgen.reconcile.similarity import similarity
+from torchbindgen.reconcile.similarity import is_java_overload, similarity
 from torchbindgen.reconcile.spec_index import SpecIndex
 
 Pair: TypeAlias = tuple[SpecMember, SpecMember]  # the old and the new
@@ -35,8 +35,9 @@ def match_members(
         after = [form for member in news for form in _unfolded(member, olds, index)]
         same = _same(before, after, index)
         paired = {member for pair in same for member in pair}
-        lost = [member for member in before if member not in paired]
-        gained = [member for member in after if member not in paired]
+        # Java's further ways to call a routine that both sides have are no members of their own.
+        lost = _unmatched(before, paired, [new for _, new in same], index)
+        gained = _unmatched(after, paired, [old for old, _ in same], index)
         changed = _one_to_one(sorted(((a, b) for a in lost for b in gained), key=_distance))
         paired.update(member for pair in changed for member in pair)
         matching.same += same
@@ -44,6 +45,16 @@ def match_members(
         matching.removed += (member for member in lost if member not in paired)
         matching.added += (member for member in gained if member not in paired)
     return matching
+
+
+def _unmatched(
+    members: list[SpecMember], paired: set[SpecMember], shared: list[SpecMember], index: SpecIndex
+) -> list[SpecMember]:
+    return [
+        member
+        for member in members
+        if member not in paired and not any(is_java_overload(member, s, index) for s in shared)
+    ]
 
 
 def _unfolded(

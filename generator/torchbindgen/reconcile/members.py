@@ -58,7 +58,13 @@ class SpecMember:
 
     @property
     def public(self) -> bool:
-        return not isinstance(self.item, Field) or self.item.access == "public"
+        return not isinstance(self.item, Field | Routine) or self.item.access == "public"
+
+    @property
+    def is_required(self) -> bool:
+        """Whether generated code must know of it even where a spec chooses not to bind it."""
+        is_pure = isinstance(self.item, Routine) and self.item.pure
+        return self.group == "fields" or not self.public or is_pure
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -79,6 +85,8 @@ class SpecMember:
         text = "static " if item.static else ""
         if isinstance(item, Field):
             return text + _declaration(item)
+        if not self.public:
+            text = f"{item.access}: {text}"
         if self.group != "constructors":
             text += f"{item.returns} "
         text += f"{self.name}({', '.join(map(_declaration, item.parameters))})"

@@ -1,7 +1,7 @@
 """Builds specs from the headers' declarations, keeping what older sources add to them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -19,32 +19,42 @@ from torchbindgen.model.spec import (
 )
 from torchbindgen.reconcile.matching import match_members
 from torchbindgen.reconcile.members import GROUPS, Item, SpecMember, is_javadoc_only, own_members
-from torchbindgen.reconcile.similarity import counterpart, is_unused_instantiation
+from torchbindgen.reconcile.similarity import counterpart, is_unused_instantiation, may_be_no_class
 from torchbindgen.reconcile.spec_index import SpecIndex, bases_of, in_order
 
 _Defaulted = TypeVar("_Defaulted", Parameter, Field, Option)
 
 
 def reconcile(
-    documented: Sequence[Spec], declared: Sequence[Spec], torch: str, also: Callable[[Spec], bool]
+    documented: Sequence[Spec],
+    declared: Sequence[Spec],
+    torch: str,
+    also: Callable[[Spec], bool],
+    left_out: Mapping[CppType, str] | None = None,
 ) -> list[Spec]:
     """The documented specs, the declared ones that `also` picks, and all that those need.
 
     The headers win on every fact. What they no longer declare is recorded as drift.
+    `left_out` says why the headers could not give a documented instantiation.
     """
-    merger = _Merger(declared, torch)
+    merger = _Merger(declared, torch, left_out or {})
     for spec in in_order(documented):
         merger.check(replace(spec, sources=spec.sources or ("javadoc",)), authoritative=False)
     return merger.result(filter(also, declared))
 
 
-def fit(specs: Sequence[Spec], declared: Sequence[Spec], torch: str) -> list[Spec]:
+def fit(
+    specs: Sequence[Spec],
+    declared: Sequence[Spec],
+    torch: str,
+    left_out: Mapping[CppType, str] | None = None,
+) -> list[Spec]:
     """Stored specs made safe to compile against these headers, with their docs and symbols.
 
     A spec that was checked against this torch may have been edited on purpose, so it keeps its
     choice of members and its defaults. Any other is reconciled again.
     """
-    merger = _Merger(declared, torch)
+    merger = _Merger(declared, torch, left_out or {})
     for spec in in_order(specs):
         merger.check(spec, authoritative=spec.torch == torch and not spec.vanished)
     return merger.result(())
@@ -53,9 +63,12 @@ def fit(specs: Sequence[Spec], declared: Sequence[Spec], torch: str) -> list[Spe
 class _Merger:
     """Checks all older specs before building any: one may confirm a member of another's class."""
 
-    def __init__(self, declared: Sequence[Spec], torch: str) -> None:
+    def __init__(
+        self, declared: Sequence[Spec], torch: str, left_out: Mapping[CppType, str]
+    ) -> None:
         self.index = SpecIndex(declared)
         self.torch = torch
+        self.left_out = left_out
         self.undeclared: dict[CppType, Spec] = {}
         # By the declared class or member:
         self.older: dict[CppType, list[Spec]] = defaultdict(list)
@@ -64,7 +77,7 @@ class _Merger:
         self.matches: dict[SpecMember, list[SpecMember]] = defaultdict(list)
 
     def check(self, old: Spec, authoritative: bool) -> None:
-        declared = counterpart(old, self.index)
+        declared = None if old.cpp in self.left_out else counterpart(old, self.index)
         if declared is None:
             self.undeclared.setdefault(old.cpp, self.placeholder(old))
             return
@@ -95,9 +108,17 @@ class _Merger:
             drift=old.drift,
             torch=self.torch,
         )
-        if isinstance(spec, Class) and is_unused_instantiation(old, self.index):
-            return replace(spec, unsupported="template")
+        if isinstance(spec, Class) and (reason := self.why_unsupported(old)):
+            return replace(spec, unsupported=reason)
         return replace(spec, vanished=True)
+
+    def why_unsupported(self, old: Spec) -> str | None:
+        """Why the headers lack a class, unless it is simply gone."""
+        if old.cpp in self.left_out:
+            return f"it cannot be instantiated: {self.left_out[old.cpp]}"
+        if is_unused_instantiation(old, self.index):
+            return "template"
+        return old.unsupported if may_be_no_class(old) else None
 
     def confirm_in_derived(self, member: SpecMember, declared: Spec) -> bool:
         """Confirms a member that Javadoc shows on a base, where each derived class declares it."""
@@ -128,7 +149,7 @@ class _Merger:
         # Only what the headers force on the spec brings further specs with it.
         types = [*set(bases_of(declared)).difference(*map(bases_of, self.older[declared.cpp]))]
         for member in self.index.members(declared):
-            if member.group == "fields" and member not in self.matches:
+            if member.is_required and member not in self.matches:
                 types += member.types
         return self.index.named_in(types)
 
@@ -138,7 +159,7 @@ class _Merger:
         facts: dict[str, Any] = dict.fromkeys(GROUPS[type(declared)], ())
         for member in self.index.members(declared):
             matches = self.matches.get(member, [])
-            if matches or not authoritative or member.group == "fields":
+            if matches or not authoritative or member.is_required:
                 item = _confirmed(member.item, matches)
                 if authoritative and (stored := _stored_item(member, matches)):
                     item = _with_choices_of(stored, item)

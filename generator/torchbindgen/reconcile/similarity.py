@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TypeAlias
 
-from torchbindgen.model.cpp_type import POINTER, UNKNOWN, CppType
-from torchbindgen.model.spec import Enumerator, Parameter, Routine, Spec
+from torchbindgen.model.cpp_type import ARRAY, POINTER, UNKNOWN, CppType
+from torchbindgen.model.spec import Class, Enumerator, Parameter, Routine, Spec
 from torchbindgen.reconcile.members import SpecMember, is_javadoc_only
 from torchbindgen.reconcile.spec_index import SpecIndex
 
@@ -16,8 +16,11 @@ _INTEGERS = frozenset(
     {"char", "int8_t", "uint8_t", "short", "unsigned short", "int", "unsigned int", "int64_t"}
     | {"size_t", "long long", "unsigned long long"}
 )
-_NEVER_TYPEDEFS = _INTEGERS | {"void", "bool", "float", "double", "at::Tensor"}
-_C_STRING = CppType(POINTER, (CppType("char", const=True),))
+_NEVER_TYPEDEFS = _INTEGERS | {"void", "bool", "float", "double", "at::Tensor", "std::string"}
+_STRING = CppType("std::string")
+_JAVA_READINGS = {"int8_t*": _STRING, "void*": UNKNOWN}
+_INDIRECTIONS = {POINTER, ARRAY, "std::shared_ptr", "std::unique_ptr", "c10::intrusive_ptr"}
+_VIEWS = {"c10::ArrayRef", "c10::OptionalArrayRef", "c10::HeaderOnlyArrayRef", "std::span"}
 _ACCESSED = frozenset({"options", "fields", "methods"})
 
 
@@ -32,6 +35,12 @@ def counterpart(spec: Spec, index: SpecIndex) -> Spec | None:
         if other.cpp.name == spec.cpp.name and types_agree(spec.cpp, other.cpp, index)
     ]
     return candidates[0] if len(candidates) == 1 else None
+
+
+def may_be_no_class(spec: Spec) -> bool:
+    """Whether it comes from the page of a handle or a pointer, which no header need declare."""
+    reason = spec.unsupported if isinstance(spec, Class) else None
+    return is_javadoc_only(spec.sources) and reason not in (None, "template")
 
 
 def is_unused_instantiation(spec: Spec, index: SpecIndex) -> bool:
@@ -49,36 +58,62 @@ def types_agree(
 ) -> bool:
     """Equal but for const, references, integer widths and unknown parts.
 
-    With `typedefs`, a name that the index never uses is taken to stand for the other type.
+    With `lenient`, also but for what Java cannot show: see `_readings`. With `typedefs`, a name
+    that the index never uses is taken to stand for the other type.
     """
 
     def may_be_typedef(cpp: CppType) -> bool:
         if cpp.name in index.type_names or cpp.name in _NEVER_TYPEDEFS:
             return False
-        is_standard = cpp.name.startswith("std::") and not cpp.name.endswith("_t")
+        is_standard = cpp.name.startswith("std::") and cpp.args and not cpp.name.endswith("_t")
         return cpp.short_name.isidentifier() and not is_standard
 
     def agree(a: CppType, b: CppType) -> bool:
         if a == b or UNKNOWN in (a, b):
             return True
         if (a.name, a.scope) == (b.name, b.scope):
-            return len(a.args) == len(b.args) and all(map(agree, a.args, b.args))
+            uses_defaults = lenient and (a.empty_brackets or b.empty_brackets)
+            return uses_defaults or (len(a.args) == len(b.args) and all(map(agree, a.args, b.args)))
         return typedefs and (may_be_typedef(a) or may_be_typedef(b))
 
-    return one == other or agree(
-        _normalized(index.resolve(one), lenient), _normalized(index.resolve(other), lenient)
+    return one == other or any(
+        agree(a, b)
+        for a in _readings(index.resolve(one), lenient)
+        for b in _readings(index.resolve(other), lenient)
     )
 
 
 @lru_cache(maxsize=8192)
+def _readings(cpp: CppType, lenient: bool) -> tuple[CppType, ...]:
+    """What the type may mean. A method that is written in Java shows no annotations, so its
+    `BytePointer` may be text and its `Pointer` anything."""
+    bare = _JAVA_READINGS.get(str(cpp)) if lenient else None
+    return _normalized(cpp, lenient), *([bare] if bare else [])
+
+
 def _normalized(cpp: CppType, lenient: bool) -> CppType:
     cpp = cpp.decayed
-    if lenient and cpp == _C_STRING:  # text, which must not pass for a pointer to an integer
-        return CppType("std::string")
-    if lenient and cpp.name == POINTER:  # Java holds values, references and pointers alike
-        return _normalized(cpp.args[0], lenient)
+    if lenient and cpp.name in _INDIRECTIONS and cpp.args:
+        # Java holds values, references and pointers alike. Text must not pass for an integer.
+        return _STRING if cpp.args[0].name == "char" else _normalized(cpp.args[0], lenient)
+    if lenient and cpp.name == "std::string_view":
+        return _STRING
     name = "int" if cpp.name in _INTEGERS else cpp.name
     return replace(cpp, name=name, args=tuple(_normalized(arg, lenient) for arg in cpp.args))
+
+
+def converts_to(argument: CppType, parameter: CppType, index: SpecIndex) -> bool:
+    """Whether JavaCPP may offer `argument` for `parameter`, as C++ converts it implicitly."""
+    argument, parameter = (_normalized(index.resolve(each), True) for each in (argument, parameter))
+    if types_agree(argument, parameter, index, typedefs=True):
+        return True
+    if parameter.name == "std::optional" and parameter.args:
+        inner = argument.args[0] if argument.name == parameter.name else argument
+        return converts_to(inner, parameter.args[0], index)
+    if argument.name == "std::optional" and parameter.name == "c10::OptionalArrayRef":
+        return converts_to(argument.args[0], parameter, index)
+    is_view = parameter.name in _VIEWS and argument.name in ("std::vector", *_VIEWS)
+    return is_view and all(map(partial(types_agree, index=index), argument.args, parameter.args))
 
 
 def similarity(old: SpecMember, new: SpecMember, index: SpecIndex) -> Score | None:
@@ -87,6 +122,8 @@ def similarity(old: SpecMember, new: SpecMember, index: SpecIndex) -> Score | No
     # Java shows fields and options as methods, so Javadoc can mistake one for another.
     if old.group != new.group and not (lenient and {old.group, new.group} <= _ACCESSED):
         return None
+    if old.public != new.public and "fields" not in (old.group, new.group):
+        return None
     scores = [
         (old.group == new.group, *score)
         for before in _calls(old, with_setter=old.group != new.group)
@@ -94,6 +131,22 @@ def similarity(old: SpecMember, new: SpecMember, index: SpecIndex) -> Score | No
         if (score := _call_similarity(before, after, index, lenient)) is not None
     ]
     return max(scores, default=None)
+
+
+def is_java_overload(java: SpecMember, cpp: SpecMember, index: SpecIndex) -> bool:
+    """Whether `java` is one more way to call `cpp`: with a vector for a view, say."""
+    one, other = java.item, cpp.item
+    if not (java.javadoc_only and isinstance(one, Routine) and isinstance(other, Routine)):
+        return False
+    return (
+        all(each.default is not None for each in other.parameters[len(one.parameters) :])
+        and len(one.parameters) <= len(other.parameters)
+        and types_agree(one.returns, other.returns, index, typedefs=True)
+        and all(
+            a.name in (b.name, "") and converts_to(a.type, b.type, index)
+            for a, b in zip(one.parameters, other.parameters, strict=False)
+        )
+    )
 
 
 def _calls(member: SpecMember, with_setter: bool) -> Iterator[Routine]:

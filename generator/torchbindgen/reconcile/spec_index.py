@@ -64,7 +64,8 @@ class SpecIndex:
         """Its own members and the inherited ones that no nearer name hides."""
         visible = list(self.members(spec))
         for ancestor in self.with_ancestors(spec)[1:]:
-            hidden = {"", *(member.key for member in visible)}
+            # A private override leaves the method callable through the base.
+            hidden = {"", *(m.key for m in visible if m.public or m.group == "fields")}
             visible += (member for member in self.members(ancestor) if member.key not in hidden)
         return visible
 

@@ -1,4 +1,4 @@
-"""Finds the documents in a jar or zip, a folder, or one file. Archives are read in place."""
+"""Finds the pages in a jar or zip, a folder, or one file. Archives are read in place."""
 
 import lzma
 import re
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
 
 from torchbindgen.errors import UserError
+from torchbindgen.readers.javadoc.page import Faults
 
 MAX_PAGE_BYTES = 256 * 2**20
 
@@ -40,27 +41,28 @@ class PageFile:
     must_be_page: bool  # as against an index or a note that lies among the pages
 
 
-def find_files(path: Path) -> Iterator[PageFile]:
-    """Yields one document at a time, in the order of their names."""
+def find_files(path: Path, faults: Faults) -> Iterator[PageFile]:
+    """Yields one file at a time, in the order of their names."""
     try:
         if path.is_dir():
-            yield from _in_folder(path)
+            yield from _in_folder(path, faults)
         elif path.suffix.lower() in _ARCHIVE_SUFFIXES or zipfile.is_zipfile(path):
-            yield from _in_archive(path)
+            yield from _in_archive(path, faults)
         else:
             yield _page_file(path, _read_file(path), must_be_page=True)
     except OSError as error:
         raise UserError(error.strerror or str(error), error.filename or path) from error
 
 
-def _in_folder(folder: Path) -> Iterator[PageFile]:
+def _in_folder(folder: Path, faults: Faults) -> Iterator[PageFile]:
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
         if _may_be_page(name) and path.is_file():
-            yield _page_file(path, _read_file(path), _is_named_like_page(name))
+            with faults.collected():
+                yield _page_file(path, _read_file(path), _is_named_like_page(name))
 
 
-def _in_archive(path: Path) -> Iterator[PageFile]:
+def _in_archive(path: Path, faults: Faults) -> Iterator[PageFile]:
     place = path
     with path.open("rb") as stream:
         try:
@@ -69,11 +71,11 @@ def _in_archive(path: Path) -> Iterator[PageFile]:
                 name = PurePosixPath(member.filename.replace("\\", "/").lstrip("/"))
                 if _may_be_page(name) and not member.is_dir():
                     place = path / name
-                    _check_size(member.file_size, place)
-                    with archive.open(member) as page:
+                    with faults.collected(), archive.open(member) as page:
+                        _check_size(member.file_size, place)
                         # A bounded read inflates no more than the member declares.
                         data = page.read(member.file_size + 1)
-                    yield _page_file(place, data, _is_named_like_page(name))
+                        yield _page_file(place, data, _is_named_like_page(name))
         except _ARCHIVE_FAULTS as error:
             raise UserError(
                 f"the archive is truncated or corrupt ({error}); download it again", place
@@ -82,8 +84,11 @@ def _in_archive(path: Path) -> Iterator[PageFile]:
 
 def _read_file(path: Path) -> bytes:
     _check_size(path.stat().st_size, path)
-    with path.open("rb") as stream:
-        data = stream.read(MAX_PAGE_BYTES + 1)
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_PAGE_BYTES + 1)
+    except OSError as error:
+        raise UserError(error.strerror or str(error), path) from error
     _check_size(len(data), path)  # a pipe has no size until it is read
     return data
 

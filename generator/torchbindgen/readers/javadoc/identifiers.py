@@ -12,6 +12,14 @@ _KEYWORDS = re.compile(
     "|struct|switch|template|this|thread_local|throw|true|try|typedef|typeid|typename|union"
     "|unsigned|using|virtual|void|volatile|wchar_t|while|xor|xor_eq"
 )
+_FUNDAMENTAL = re.compile(
+    r"((un)?signed|short|long|int|char|double| )+|void|bool|float|(wchar|char\d+)_t"
+    r"|(u?int(\d+|ptr|max)|s?size|ptrdiff)_t"
+)
+
+
+def is_fundamental(name: str) -> bool:
+    return _FUNDAMENTAL.fullmatch(name) is not None
 
 
 def is_identifier(name: str) -> bool:

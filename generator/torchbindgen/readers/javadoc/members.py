@@ -8,19 +8,19 @@ from torchbindgen.model.cpp_type import RVALUE_REFERENCE, CppType
 from torchbindgen.model.spec import Class, Field, Option, Parameter, Routine, Source
 from torchbindgen.readers.javadoc.identifiers import is_identifier, is_qualified_name
 from torchbindgen.readers.javadoc.java import JavaMember
+from torchbindgen.readers.javadoc.java_only import cpp_members
 from torchbindgen.readers.javadoc.mapping import TypeMapper
 from torchbindgen.readers.javadoc.overloads import JavaOverload, fold
 
 JAVADOC: tuple[Source, ...] = ("javadoc",)
 
-_JAVA_METHODS = {"getPointer", "shiftLeft", "toString", "hashCode", "equals", "deallocate"}
 _UNNAMED = re.compile(r"arg\d+")
 
 
 def with_members(spec: Class, mapper: TypeMapper) -> Class:
-    members = [each for each in mapper.page.members() if each.parameters is not None]
+    members = cpp_members(mapper.page.members())
     # A @Namespace on a method takes it out of the class: it is a friend or a helper.
-    methods = [each for each in _cpp_methods(members) if not each.has("Namespace")]
+    methods = [each for each in members if not each.is_constructor and not each.has("Namespace")]
     methods = [each for each in methods if is_identifier(_cpp_name(each))]
     getters, methods = _split_variables(methods)
     options = _option_getters(methods, spec.name)
@@ -40,8 +40,8 @@ def with_members(spec: Class, mapper: TypeMapper) -> Class:
 
 def free_functions(mapper: TypeMapper) -> dict[str, tuple[Routine, ...]]:
     """The overloads in a preset's global class, by qualified C++ name."""
-    members = [each for each in mapper.page.members() if each.parameters is not None]
-    _, methods = _split_variables(_cpp_methods(members))
+    members = cpp_members(mapper.page.members())
+    _, methods = _split_variables([each for each in members if not each.is_constructor])
     grouped = defaultdict(list)
     for method in methods:
         owner = method if method.has("Namespace") else mapper.page.declaration
@@ -55,28 +55,6 @@ def free_functions(mapper: TypeMapper) -> dict[str, tuple[Routine, ...]]:
 
 def _cpp_name(member: JavaMember) -> str:
     return "".join(member.values("Name")) or member.name
-
-
-def _cpp_methods(members: list[JavaMember]) -> list[JavaMember]:
-    return [each for each in members if not each.is_constructor and not _is_java_only(each)]
-
-
-def _is_java_only(method: JavaMember) -> bool:
-    if method.annotations:
-        return False
-    is_cast = re.match("as[A-Z]", method.name) and method.type.simple_name.startswith(
-        method.name[2:]
-    )
-    is_position = method.name == "position" and _sole_parameter(method) == ("long", "position")
-    return bool(is_cast) or is_position or method.name in _JAVA_METHODS
-
-
-def _sole_parameter(member: JavaMember) -> tuple[str, str] | None:
-    """Its Java type and name, if it has no annotation: JavaCPP's own routines have none."""
-    match member.parameters:
-        case [only] if not only.annotations:
-            return only.type.simple_name, only.name
-    return None
 
 
 def _split_variables(methods: list[JavaMember]) -> tuple[list[JavaMember], list[JavaMember]]:
@@ -129,16 +107,12 @@ def _field(getter: JavaMember, mapper: TypeMapper) -> Field:
 def _constructors(
     members: list[JavaMember], cpp: CppType, mapper: TypeMapper
 ) -> tuple[Routine, ...]:
-    overloads = []
-    for constructor in (each for each in members if each.is_constructor):
-        sole = _sole_parameter(constructor)
-        is_downcast = sole is not None and sole[1] == "pointer"
-        if sole in (("Pointer", "p"), ("long", "size")) or is_downcast:
-            continue
-        overload = _overload(constructor, mapper)
-        if [each.type.decayed for each in overload.routine.parameters] != [cpp]:  # copy or move
-            overloads.append(overload)
-    return fold(overloads)
+    overloads = (_overload(each, mapper) for each in members if each.is_constructor)
+    return fold(each for each in overloads if not _is_copy_or_move(each.routine, cpp))
+
+
+def _is_copy_or_move(constructor: Routine, cpp: CppType) -> bool:
+    return [each.type.decayed for each in constructor.parameters] == [cpp]
 
 
 def _overload(member: JavaMember, mapper: TypeMapper) -> JavaOverload:

@@ -1,8 +1,9 @@
 """A Java class page, whatever its layout."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from torchbindgen.errors import UserError
@@ -12,6 +13,23 @@ from torchbindgen.readers.javadoc.signature import SignatureError, parse_member
 _Parsed = TypeVar("_Parsed")
 _ANNOTATION = re.compile(r"@(?:[\w.]+\.)?(?:By(?:Val|Ref)|Cast|Namespace|StdString)\b")
 _POINTER_CAST = re.compile(r"\((?:[\w.]+\.)?Pointer\s+p\)")
+
+
+@dataclass(frozen=True)
+class Faults:
+    """Keeps the fault of one page from stopping the others, unless the user named that page."""
+
+    named: frozenset[str]
+    found: list[UserError] = field(default_factory=list)
+
+    @contextmanager
+    def collected(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as fault:
+            if str(fault.file) in self.named:
+                raise
+            self.found.append(fault)
 
 
 class SignatureText(NamedTuple):
@@ -59,9 +77,16 @@ def is_javacpp(page: Page) -> bool:
     return (
         page.declaration.has("Name", "Namespace", "Opaque", "NoOffset")
         or (extends is not None and extends.name in ("Pointer", "org.bytedeco.javacpp.Pointer"))
+        or is_global_class(page)
         or has_pointer_constructor(page)
         or any(_ANNOTATION.search(each.text) for each in page.details)
     )
+
+
+def is_global_class(page: Page) -> bool:
+    """A preset's functions are in a class that extends one of its own name, in another package."""
+    extends = page.declaration.extends
+    return extends is not None and extends.simple_name == page.name
 
 
 def has_pointer_constructor(page: Page) -> bool:

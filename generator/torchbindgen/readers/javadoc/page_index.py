@@ -8,29 +8,37 @@ from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import MAX_NESTING, CppType, TypeSyntaxError, parse_type
 from torchbindgen.model.spelling import respell
 from torchbindgen.readers.javadoc.java import JavaType
-from torchbindgen.readers.javadoc.page import Page, has_pointer_constructor, is_javacpp
+from torchbindgen.readers.javadoc.page import (
+    Faults,
+    Page,
+    has_pointer_constructor,
+    is_global_class,
+    is_javacpp,
+)
 
 _NOT_DOCUMENTED_HERE = ("java.", "org.bytedeco.javacpp.")
 
 
 class PageIndex:
-    def __init__(self, pages: Sequence[Page]) -> None:
+    def __init__(self, pages: Sequence[Page], faults: Faults) -> None:
         latest = {_identity(page): page for page in pages}
         self.pages = [latest[key] for key in sorted(latest)]
         self._by_name: dict[str, list[Page]] = defaultdict(list)
         for page in self.pages:
             self._by_name[page.name].append(page)
         # The C++ names, as written, of the pages that stand for a C++ class or enum.
-        self.spellings = {
-            page: self._spelling(page) for page in self.pages if self._stands_for_cpp(page)
-        }
+        self.spellings: dict[Page, str] = {}
+        for page in self.pages:
+            with faults.collected():
+                if self._stands_for_cpp(page):
+                    self.spellings[page] = self._spelling(page)
         self.types: dict[Page, CppType] = {}
-        self.faults: dict[Page, TypeSyntaxError] = {}
+        self.unreadable_names: dict[Page, TypeSyntaxError] = {}
         for page, spelling in self.spellings.items():
             try:
                 self.types[page] = respell(parse_type(spelling))
             except TypeSyntaxError as error:
-                self.faults[page] = error
+                self.unreadable_names[page] = error
         self._documented = set(map(str, self.types.values()))
 
     def find(self, java: JavaType | None, seen_from: Page) -> Page | None:
@@ -51,8 +59,7 @@ class PageIndex:
         current = page
         for _ in range(MAX_NESTING):
             extends = current.declaration.extends
-            # A global class extends the preset of the same name, in another package.
-            if extends is None or extends.simple_name == current.name:
+            if extends is None or is_global_class(current):
                 return
             # Javadoc prints java.lang.Object just as it prints a C++ class of that name.
             if extends.name == "Object" and not has_pointer_constructor(current):
@@ -109,5 +116,4 @@ def _identity(page: Page) -> tuple[str, str, str, bool]:
     declaration = page.declaration
     # Releases spell the namespaces and template arguments of a @Name differently.
     cpp_name = declaration.value("Name").partition("<")[0].rpartition("::")[2]
-    is_global = declaration.extends is not None and declaration.extends.simple_name == page.name
-    return page.name, declaration.value("Namespace"), cpp_name, is_global
+    return page.name, declaration.value("Namespace"), cpp_name, is_global_class(page)
