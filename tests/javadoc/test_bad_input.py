@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from javadoc.javadoc_inputs import JDKS, PAGES, archive, outline, pages_of, read, write_class
+from javadoc.javadoc_inputs import JDKS, PAGES, archive, in_demo, outline, pages_of, read, write_class
 from torchbindgen.errors import UserError
-from torchbindgen.readers.javadoc import files
+from torchbindgen.readers.javadoc import files, read_pages
 
 HEAD = '@Namespace("demo") public class A extends Pointer'
 ERROR_PAGE = "<html><body><h1>404 Not Found</h1><hr><pre>nginx</pre></body></html>"
@@ -47,9 +47,56 @@ def test_a_corrupt_member(tmp_path):
 def test_what_is_no_class_page(text, tmp_path):
     page = tmp_path / "LinearImpl.html"
     page.write_text(text)
-    write_class(tmp_path, "A", HEAD)
     refused(page, "no Java class declaration")
     refused(tmp_path, "no Java class declaration", page)
+
+
+FAULTY_PAGES = {
+    "no Java class declaration": lambda folder: (folder / "B.html").write_text(ERROR_PAGE),
+    "cut short": lambda folder: (folder / "B.html").write_bytes(
+        pages_of("jdk17")["Blur2dImpl.html"][:-2000]
+    ),
+    "cannot read the C++ name": lambda folder: write_class(
+        folder, "B", '@Name("demo::B<") public class B extends Pointer'
+    ),
+    "inherits from itself": lambda folder: write_class(
+        folder, "B", '@Namespace("demo") public class B extends B2'
+    )
+    and write_class(folder, "B2", '@Namespace("demo") public class B2 extends B'),
+}
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["folder", "jar"])
+@pytest.mark.parametrize("cause", FAULTY_PAGES)
+def test_a_faulty_page_among_others_is_reported_and_left_out(cause, packed, tmp_path):
+    write_class(tmp_path, "A", HEAD, "public void f()")
+    FAULTY_PAGES[cause](tmp_path)
+    pages = {page.name: page.read_bytes() for page in tmp_path.iterdir()}
+    path = archive(tmp_path / "api.jar", pages) if packed else tmp_path
+    documentation = read_pages([path], in_demo)
+    assert outline(documentation.specs) == {"A": ["void f()"]}
+    assert cause in str(documentation.left_out[0])
+    assert Path(documentation.left_out[0].file) == path / "B.html"
+
+
+def test_a_faulty_page_that_the_user_named_is_an_error(tmp_path):
+    good = write_class(tmp_path, "A", HEAD)
+    bad = write_class(tmp_path, "B", HEAD.replace("A", "B"), "public void g(int a int b)")
+    with pytest.raises(UserError, match=r"B\.html:3: cannot read"):
+        read_pages([good, bad], in_demo)
+
+
+def test_a_faulty_signature_costs_no_other(tmp_path):
+    write_class(
+        tmp_path,
+        "demo",
+        "public class demo extends demo",
+        '@Namespace("demo") public static void f()',
+        '@Namespace("demo") public static void g(int a int b)',
+    )
+    documentation = read_pages([tmp_path], in_demo)
+    assert outline(documentation.specs) == {"f": ["void f()"]}
+    assert [fault.line for fault in documentation.left_out] == [4]
 
 
 @pytest.mark.parametrize("jdk", JDKS)

@@ -29,7 +29,7 @@ _NO_CLASS = (
 @dataclass(frozen=True)
 class Documentation:
     specs: tuple[Spec, ...]  # sorted by C++ name
-    left_out: tuple[UserError, ...]  # one for each page that could not be read
+    left_out: tuple[UserError, ...]  # one for each page or signature that could not be read
 
 
 def read_pages(inputs: Sequence[Path], in_scope: Callable[[CppType], bool]) -> Documentation:
@@ -40,7 +40,7 @@ def read_pages(inputs: Sequence[Path], in_scope: Callable[[CppType], bool]) -> D
     """
     faults = Faults(named=frozenset(map(str, inputs)))
     index = PageIndex([page for path in inputs for page in _pages_of(path, faults)], faults)
-    specs = documented_specs(index, in_scope, faults)
+    specs = documented_specs(index, in_scope)
     if inputs and not specs:
         raise next(iter(faults.found), None) or UserError(
             "the pages document nothing in scope; choose the scope with --namespace "
@@ -49,13 +49,6 @@ def read_pages(inputs: Sequence[Path], in_scope: Callable[[CppType], bool]) -> D
         )
     specs.sort(key=lambda spec: (str(spec.cpp), spec.name))
     return Documentation(tuple(specs), tuple(faults.found))
-
-
-def read_javadoc(inputs: Sequence[Path], in_scope: Callable[[CppType], bool]) -> list[Spec]:
-    documentation = read_pages(inputs, in_scope)
-    for fault in documentation.left_out:
-        raise fault
-    return list(documentation.specs)
 
 
 def _pages_of(path: Path, faults: Faults) -> list[Page]:

@@ -15,7 +15,7 @@ from torchbindgen.readers.javadoc.identifiers import (
 from torchbindgen.readers.javadoc.java import JavaType
 from torchbindgen.readers.javadoc.mapping import TypeMapper
 from torchbindgen.readers.javadoc.members import JAVADOC, free_functions, with_members
-from torchbindgen.readers.javadoc.page import Faults, Page, is_javacpp
+from torchbindgen.readers.javadoc.page import Page, is_javacpp
 from torchbindgen.readers.javadoc.page_index import PageIndex
 
 _HOLDER = "ModuleHolder"
@@ -26,7 +26,8 @@ _BASE_PAGE = re.compile(r"(\w+Impl)(?:Base)+")
 _InScope = Callable[[CppType], bool]
 
 
-def documented_specs(index: PageIndex, in_scope: _InScope, faults: Faults) -> list[Spec]:
+def documented_specs(index: PageIndex, in_scope: _InScope) -> list[Spec]:
+    faults = index.faults
     for page, error in index.unreadable_names.items():
         with faults.collected():
             if _is_wanted(CppType(index.spellings[page].partition("<")[0].strip()), in_scope):
@@ -75,7 +76,8 @@ def _type_spec(page: Page, index: PageIndex) -> Class | Enum:
     if not is_identifier(name) or not is_qualified_name(cpp.name):
         raise UserError(f"{name} ({cpp}) is not the name of a C++ class", page.file, page.line)
     if page.declaration.kind == "enum":
-        return Enum(name=name, cpp=cpp, page=page.name, values=_enumerators(page), sources=JAVADOC)
+        values = _enumerators(page, index)
+        return Enum(name=name, cpp=cpp, page=page.name, values=values, sources=JAVADOC)
     spec = Class(
         name=name,
         cpp=cpp,
@@ -92,11 +94,11 @@ def _type_spec(page: Page, index: PageIndex) -> Class | Enum:
     return with_members(spec, TypeMapper(index, page))
 
 
-def _enumerators(page: Page) -> tuple[Enumerator, ...]:
+def _enumerators(page: Page, index: PageIndex) -> tuple[Enumerator, ...]:
     """The pages show no values, so positions stand in until the headers are read."""
     names = [
         each.value("Name") or each.name
-        for each in page.members()
+        for each in page.members(index.faults)
         if each.parameters is None and each.type.simple_name == page.declaration.simple_name
     ]
     return tuple(

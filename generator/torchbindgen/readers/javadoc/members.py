@@ -18,7 +18,7 @@ _UNNAMED = re.compile(r"arg\d+")
 
 
 def with_members(spec: Class, mapper: TypeMapper) -> Class:
-    members = cpp_members(mapper.page.members())
+    members = cpp_members(mapper.page.members(mapper.index.faults))
     # A @Namespace on a method takes it out of the class: it is a friend or a helper.
     methods = [each for each in members if not each.is_constructor and not each.has("Namespace")]
     methods = [each for each in methods if is_identifier(_cpp_name(each))]
@@ -40,7 +40,7 @@ def with_members(spec: Class, mapper: TypeMapper) -> Class:
 
 def free_functions(mapper: TypeMapper) -> dict[str, tuple[Routine, ...]]:
     """The overloads in a preset's global class, by qualified C++ name."""
-    members = cpp_members(mapper.page.members())
+    members = cpp_members(mapper.page.members(mapper.index.faults))
     _, methods = _split_variables([each for each in members if not each.is_constructor])
     grouped = defaultdict(list)
     for method in methods:

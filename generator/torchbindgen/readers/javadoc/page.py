@@ -1,7 +1,7 @@
 """A Java class page, whatever its layout."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
@@ -60,15 +60,19 @@ class Page:
     def name(self) -> str:
         return self.declaration.name
 
-    def members(self) -> list[JavaMember]:
+    def members(self, faults: Faults) -> list[JavaMember]:
         """The public members: the detailed ones, then those in the summary alone."""
-        found = [signature.parse(parse_member, self.file) for signature in self.details]
+        found = list(self._parsed(self.details, faults))
         detailed = {member.erasure for member in found}
-        for signature in self.summaries:
-            member = signature.parse(parse_member, self.file)
+        for member in self._parsed(self.summaries, faults):
             if member.erasure not in detailed:
                 found.append(replace(member, detailed=False))
         return [each for each in found if each.modifiers.isdisjoint({"protected", "private"})]
+
+    def _parsed(self, signatures: Iterable[SignatureText], faults: Faults) -> Iterator[JavaMember]:
+        for signature in signatures:
+            with faults.collected():
+                yield signature.parse(parse_member, self.file)
 
 
 def is_javacpp(page: Page) -> bool:

@@ -21,6 +21,7 @@ _NOT_DOCUMENTED_HERE = ("java.", "org.bytedeco.javacpp.")
 
 class PageIndex:
     def __init__(self, pages: Sequence[Page], faults: Faults) -> None:
+        self.faults = faults
         latest = {_identity(page): page for page in pages}
         self.pages = [latest[key] for key in sorted(latest)]
         self._by_name: dict[str, list[Page]] = defaultdict(list)
