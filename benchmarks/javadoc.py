@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from lxml import etree
 
-from torchbindgen.readers.javadoc import read_javadoc
+from torchbindgen.readers.javadoc import read_pages
 
 SCALE = 10
 _WORD = re.compile(rb"\b[A-Z]\w*")
@@ -74,7 +74,7 @@ def _multiplied(source: Path, copies: int, folder: Path) -> Path:
 
 
 def _ours(path: Path) -> int:
-    return len(read_javadoc([path], lambda cpp: cpp.namespace == "torch::nn"))
+    return len(read_pages([path], lambda cpp: cpp.namespace == "torch::nn").specs)
 
 
 def _baseline(path: Path) -> int:

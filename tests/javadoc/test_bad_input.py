@@ -4,7 +4,16 @@ from pathlib import Path
 
 import pytest
 
-from javadoc.javadoc_inputs import JDKS, PAGES, archive, in_demo, outline, pages_of, read, write_class
+from javadoc.javadoc_inputs import (
+    JDKS,
+    PAGES,
+    archive,
+    in_demo,
+    outline,
+    pages_of,
+    read,
+    write_class,
+)
 from torchbindgen.errors import UserError
 from torchbindgen.readers.javadoc import files, read_pages
 
@@ -59,10 +68,10 @@ FAULTY_PAGES = {
     "cannot read the C++ name": lambda folder: write_class(
         folder, "B", '@Name("demo::B<") public class B extends Pointer'
     ),
-    "inherits from itself": lambda folder: write_class(
-        folder, "B", '@Namespace("demo") public class B extends B2'
-    )
-    and write_class(folder, "B2", '@Namespace("demo") public class B2 extends B'),
+    "inherits from itself": lambda folder: (
+        write_class(folder, "B", '@Namespace("demo") public class B extends B2')
+        and write_class(folder, "B2", '@Namespace("demo") public class B2 extends B')
+    ),
 }
 
 

@@ -149,7 +149,9 @@ def diff(old: str, new: str, form: Any, fail_on_breaking: bool, **flags: Any) ->
 
     settings = _settings(flags)
     cache = cache_folder(Path(settings.build_dir))
-    changes = changes_between(old, new, settings.namespaces, settings.package, cache)
+    changes, faults = changes_between(old, new, settings.namespaces, settings.package, cache)
+    for fault in faults:
+        click.echo(f"warning: left out {fault}", err=True)
     click.echo(format_changes(changes, form).rstrip())
     if fail_on_breaking and any(change.breaking for change in changes):
         raise SystemExit(1)

@@ -12,7 +12,7 @@ from torchbindgen.model.store import MANIFEST, load_specs
 from torchbindgen.pipeline.parsing import is_public, scope_of
 from torchbindgen.pipeline.reading import FRONTEND, HeaderReader, is_within
 from torchbindgen.pipeline.settings import SHIPPED_SPECS
-from torchbindgen.readers.javadoc import read_javadoc
+from torchbindgen.readers.javadoc import read_pages
 
 INSTALLED = "installed"
 SHIPPED = "shipped"
@@ -20,12 +20,16 @@ SHIPPED = "shipped"
 
 def changes_between(
     old: str, new: str, namespaces: Sequence[str], package: str, cache: Path
-) -> list[Change]:
-    """`package` picks the specs where a side holds those of several."""
-    sides = [_read(name, namespaces, package) for name in (old, new)]
+) -> tuple[list[Change], list[UserError]]:
+    """The changes, and the faults of the pages that were left out of the comparison.
+
+    `package` picks the specs where a side holds those of several.
+    """
+    faults: list[UserError] = []
+    sides = [_read(name, namespaces, package, faults) for name in (old, new)]
     given = [side for side in sides if side is not None]
     if all(_holds_specs(name) for name in (old, new)) and not namespaces:
-        return compare(*given)
+        return compare(*given), faults
     scope = namespaces or [
         namespace
         for namespace in FRONTEND
@@ -33,8 +37,13 @@ def changes_between(
     ]
     # Javadoc without the preset's global page has no functions, though its release had them.
     functions = all(any(isinstance(spec, Function) for spec in side) for side in given)
+    # What a faulty page fails to show has not been removed.
+    faulty = {Path(fault.file or "").stem for fault in faults}
+    unknown = {spec.cpp for side in given for spec in side if spec.page in faulty}
 
     def is_compared(spec: Spec) -> bool:
+        if spec.cpp in unknown:
+            return False
         is_base = isinstance(spec, Class) and spec.base_only
         offered = is_within(spec.cpp.namespace, scope) and is_public(spec)
         return is_base or (offered and (functions or not isinstance(spec, Function)))
@@ -42,18 +51,22 @@ def changes_between(
     before, after = (
         [spec for spec in side or _installed(given, cache) if is_compared(spec)] for side in sides
     )
-    return compare(before, after)
+    return compare(before, after), faults
 
 
 def _holds_specs(name: str) -> bool:
     return name == SHIPPED or (name != INSTALLED and any(Path(name).rglob("*.[yY][aA][mM][lL]")))
 
 
-def _read(name: str, namespaces: Sequence[str], package: str) -> list[Spec] | None:
+def _read(
+    name: str, namespaces: Sequence[str], package: str, faults: list[UserError]
+) -> list[Spec] | None:
     if name == INSTALLED:
         return None
     if not _holds_specs(name):
-        return read_javadoc([Path(name)], scope_of(namespaces, has_headers=False))
+        documentation = read_pages([Path(name)], scope_of(namespaces, has_headers=False))
+        faults += documentation.left_out
+        return list(documentation.specs)
     folder = SHIPPED_SPECS if name == SHIPPED else Path(name)
     packages = [manifest.parent for manifest in folder.glob(f"*/{MANIFEST}")]
     if (folder / package).is_dir():

@@ -10,7 +10,7 @@ from torchbindgen.model.spec import Spec
 from torchbindgen.model.spelling import respell
 from torchbindgen.pipeline import ledger
 from torchbindgen.pipeline.project_files import BUILD_RECORD, build_record, relative
-from torchbindgen.pipeline.reading import HeaderReader
+from torchbindgen.pipeline.reading import HeaderReader, unreadable_types
 from torchbindgen.plan import PlanRequest, plan_package
 from torchbindgen.plan.catalog import Catalog
 from torchbindgen.plan.output import Outcome, Plan
@@ -33,7 +33,7 @@ def fitted_request(
     """Fits the specs to the headers, and adds the classes that overrides ask for."""
     torch = reader.torch.version
     instantiated = {respell(cpp) for cpp in request.overrides.instantiate.values()}
-    specs = fit(request.specs, declared.specs, torch)
+    specs = fit(request.specs, declared.specs, torch, unreadable_types(declared))
     request = replace(request, specs=_with_specs_of(instantiated, specs, declared, torch))
     # An override may name a class of libtorch as a child, whose own overrides may name more.
     while True:

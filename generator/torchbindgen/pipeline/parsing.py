@@ -18,11 +18,11 @@ from torchbindgen.model.store import (
 )
 from torchbindgen.pipeline import project_files
 from torchbindgen.pipeline.file_selection import matches
-from torchbindgen.pipeline.reading import HeaderReader, is_within
+from torchbindgen.pipeline.reading import HeaderReader, is_within, unreadable_types
 from torchbindgen.pipeline.settings import SHIPPED_SPECS, Inputs
 from torchbindgen.plan.names import is_libtorch
 from torchbindgen.readers.headers import Declarations
-from torchbindgen.readers.javadoc import read_javadoc
+from torchbindgen.readers.javadoc import read_pages
 from torchbindgen.reconcile import reconcile
 
 _DEFAULT_SCOPE = ("torch::nn",)
@@ -83,7 +83,8 @@ def parse(
 ) -> PackageSpecs:
     in_scope = scope_of(inputs.namespaces, bool(files.headers))
     stored = {spec.cpp: spec for spec in load_specs(folder)}
-    documented = read_javadoc([Path(path) for path in inputs.javadoc], in_scope)
+    documentation = read_pages([Path(path) for path in inputs.javadoc], in_scope)
+    documented = documentation.specs
     declared = reader.read(files, documented, instantiate)
 
     def is_input(spec: Spec) -> bool:
@@ -91,7 +92,8 @@ def parse(
             return inputs.all_declared and in_scope(spec.cpp) and is_public(spec)
         return inputs.all_declared or not documented
 
-    specs = reconcile(documented, declared.specs, reader.torch.version, is_input)
+    unreadable = unreadable_types(declared)
+    specs = reconcile(documented, declared.specs, reader.torch.version, is_input, unreadable)
     if not any("header" in spec.sources for spec in specs):
         raise _nothing_declared(inputs, declared)
 
@@ -110,6 +112,7 @@ def parse(
         specs=list((kept | {spec.cpp: spec for spec in specs}).values()),
         files=files if files.headers else recorded_files(folder, files),
         changes=spec_changes(folder, specs, manifest, is_obsolete),
+        warnings=tuple(f"left out {fault}" for fault in documentation.left_out),
     )
 
 

@@ -108,11 +108,12 @@ class _Merger:
             drift=old.drift,
             torch=self.torch,
         )
-        if isinstance(spec, Class) and (reason := self.why_unsupported(old)):
+        reason = self.why_unsupported(old) if isinstance(old, Class) else None
+        if isinstance(spec, Class) and reason:
             return replace(spec, unsupported=reason)
         return replace(spec, vanished=True)
 
-    def why_unsupported(self, old: Spec) -> str | None:
+    def why_unsupported(self, old: Class) -> str | None:
         """Why the headers lack a class, unless it is simply gone."""
         if old.cpp in self.left_out:
             return f"it cannot be instantiated: {self.left_out[old.cpp]}"

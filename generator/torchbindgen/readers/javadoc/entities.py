@@ -38,8 +38,8 @@ def documented_specs(index: PageIndex, in_scope: _InScope) -> list[Spec]:
     for page, cpp in index.types.items():
         if page not in holders and cpp not in specs and _is_wanted(cpp, in_scope):
             with faults.collected():
-                spec = _type_spec(page, index)
-                specs[spec.cpp] = spec
+                own = _type_spec(page, index)
+                specs[own.cpp] = own
     # In name order the nearest base comes first: `ImplBase` before `ImplBaseBase`.
     for spec in list(specs.values()):
         if (concrete := _implied_class(spec)) and in_scope(concrete.cpp):
