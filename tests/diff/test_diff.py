@@ -147,3 +147,53 @@ def test_input_stays_text_in_markdown():
     html = MarkdownIt().render(format_changes([change], "markdown"))
     assert html.count("<code>`a`` &lt;img src=x&gt; # [b](c) *d*`</code>") == 3
     assert "<strong>breaking</strong>" in html
+
+
+def gauge(**members):
+    return documented(cls("A", **members))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (gauge(fields=[field("int f")]), gauge()),
+        (documented(taking("bool on = ?")), documented(taking("bool on"))),
+        (taking("bool on = true"), documented(taking("bool on"))),
+        (
+            gauge(methods=[method("void f"), method("void f", "bool on")]),
+            documented(taking("bool on")),
+        ),
+    ],
+    ids=["field", "default", "default of a header", "shortened overload"],
+)
+def test_what_newer_pages_omit_is_not_breaking(old, new):
+    assert not any(change.breaking for change in compare([old], [new]))
+
+
+def test_an_omitted_field_is_still_listed():
+    [change] = compare([gauge(fields=[field("int f")])], [gauge()])
+    assert (change.member, change.change) == ("f", "removed")
+    assert "C++ may still have it" in change.details[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (documented(taking()), gauge()),
+        (gauge(fields=[field("int f")]), cls("A")),
+        (
+            gauge(methods=[method("void f", "double x"), method("void f", "bool on")]),
+            documented(taking("bool on")),
+        ),
+    ],
+    ids=["method", "field that the headers lack", "overload of its own"],
+)
+def test_what_is_really_gone_is_breaking(old, new):
+    assert outline([old], [new]) == [("A", "f", "removed", True)]
+
+
+def test_newer_pages_need_not_have_holders():
+    static = method("H f", static=True, on_holder=True)
+    old = gauge(holder=parse_type("H"), methods=[static])
+    assert compare([old], [gauge()]) == []
+    assert outline([old], [gauge(holder=parse_type("H"))]) == [("A", "f", "removed", True)]

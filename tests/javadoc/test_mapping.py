@@ -94,3 +94,60 @@ def test_functions_follow_the_scope_and_outlive_the_preset_of_their_name(tmp_pat
         "torch::nn::functional::relu",
         "torch::nn::init::gain",
     ]
+
+
+def test_the_helpers_of_a_container_are_dropped(tmp_path):
+    assert members(
+        tmp_path,
+        "public A(long n)",
+        "public boolean empty()",
+        "public void resize(long n)",
+        '@Index(function="at") public long get(long i)',
+        "public A put(long i, long value)",
+        "public A put(long... array)",
+        "public long pop_back()",
+        "public double norm()",
+    ) == ["double norm()"]
+
+
+def test_the_same_names_are_methods_of_any_other_class(tmp_path):
+    assert members(tmp_path, "public void resize(long n)") == ["void resize(int64_t n)"]
+
+
+def test_a_java_method_that_calls_a_friend_is_dropped(tmp_path):
+    native = '@Cast("bool") public boolean overlaps(@Const @ByRef A other)'
+    friends = ["public boolean notEquals(A other)", "public A add(A other)"]
+    assert members(tmp_path, *friends, native) == ["bool overlaps(const demo::A& other)"]
+
+
+def test_the_accessors_of_an_array_are_one_field(tmp_path):
+    assert members(
+        tmp_path,
+        "public int slots(int i)",
+        "public A slots(int i, int setter)",
+        "@MemberGetter public IntPointer slots()",
+    ) == ["int* slots"]
+
+
+@pytest.mark.parametrize(
+    "cpp", ["c10::ArrayRef<float>", "std::vector<A>", "demo::List<int>::iterator"]
+)
+def test_views_containers_and_iterators_get_no_spec(cpp, tmp_path):
+    write_class(tmp_path, "A", HEAD)
+    write_class(tmp_path, "B", f'@Name("{cpp}") public class B extends Pointer')
+    assert [spec.name for spec in read(tmp_path, scope=lambda cpp: True)] == ["A"]
+
+
+@pytest.mark.parametrize(
+    ("name", "annotations", "reason"),
+    [
+        ("handle", '@Namespace @Name("void") @Opaque', "stands for void"),
+        ("SizePointer", '@Name("unsigned long")', "not a class"),
+        ("CountPointer", '@Name("demo::count_t")', "points to a demo::count_t"),
+        ("Context", '@Name("demo_ctx") @Opaque', "an opaque handle"),
+    ],
+)
+def test_a_page_that_may_be_no_class_says_so(name, annotations, reason, tmp_path):
+    page = write_class(tmp_path, name, f"{annotations} public class {name} extends Pointer")
+    [spec] = read(page, scope=lambda cpp: True)
+    assert reason in spec.unsupported

@@ -197,3 +197,41 @@ def test_text_does_not_pass_for_an_integer():
     header = cls("A", methods=[method("void f", "int64_t index")])
     [spec] = reconcile([page], [header], "2.13.0", lambda spec: False)
     assert [drift.change for drift in spec.drift] == ["changed"]
+
+
+@pytest.mark.parametrize(
+    ("java", "header"),
+    [
+        ("std::vector<int64_t>", "c10::ArrayRef<int64_t>"),
+        ("std::vector<int64_t>&", "const std::optional<c10::ArrayRef<int64_t>>&"),
+        ("std::vector<int64_t>&", "c10::OptionalArrayRef<int64_t>"),
+        ("int8_t*", "const std::string&"),
+        ("const char*", "std::string_view"),
+    ],
+)
+def test_a_further_java_overload_is_not_drift(java, header):
+    declared = method("void f", f"{header} x")
+    page = cls("A", methods=[declared, method("void f", f"{java} x")])
+    assert run(page, declared=[cls("A", methods=[declared])])["A"].drift == ()
+
+
+def test_an_overload_that_cpp_would_not_convert_is_drift():
+    declared = method("void f", "c10::ArrayRef<int64_t> x")
+    page = cls("A", methods=[declared, method("void f", "std::vector<double> x")])
+    [drift] = run(page, declared=[cls("A", methods=[declared])])["A"].drift
+    assert (drift.change, drift.was) == ("vanished", "void f(std::vector<double> x)")
+
+
+def test_a_page_that_cannot_be_resolved_keeps_a_spec_that_says_why():
+    pages = [documented(cls("T<4>")), documented(cls("handle", unsupported="opaque"))]
+    left_out = {parse_type("T<4>"): "too large"}
+    specs = reconcile(pages, [cls("T<2>")], "2.0", lambda spec: False, left_out)
+    assert [(each.vanished, each.unsupported) for each in specs] == [
+        (False, "it cannot be instantiated: too large"),
+        (False, "opaque"),
+    ]
+    assert fit(specs, [cls("T<2>")], "2.0", left_out) == specs
+
+
+def test_a_handle_that_the_headers_define_is_an_ordinary_class():
+    assert run(cls("n::Unrelated", unsupported="opaque"))["Unrelated"].unsupported is None

@@ -126,6 +126,9 @@ def _could_show(other: Spec, member: SpecMember, spec: Spec, has_owner: bool) ->
         and (lenient or member.owner.cpp in bases_of(other))
     ):
         return False  # the other side has no spec of the base that it comes from
+    on_holder = isinstance(member.item, Routine) and member.item.on_holder
+    if lenient and on_holder and isinstance(other, Class) and not other.holder:
+        return False  # newer presets have no pages of holders
     if lenient and not member.javadoc_only and isinstance(member.item, Routine):
         is_operator = member.name.startswith("operator") and not member.name.isidentifier()
         return not (is_operator or member.item.unsupported)  # Java has no form for these
