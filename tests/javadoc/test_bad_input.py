@@ -88,6 +88,13 @@ def test_a_faulty_page_among_others_is_reported_and_left_out(cause, packed, tmp_
     assert Path(documentation.left_out[0].file) == path / "B.html"
 
 
+def test_text_in_another_encoding_is_not_lost_in_silence(tmp_path):
+    write_class(tmp_path, "A", HEAD)
+    (tmp_path / "B.txt").write_text(HEAD, encoding="utf-16")
+    [fault] = read_pages([tmp_path], in_demo).left_out
+    assert "B.txt" in str(fault) and "UTF-8" in str(fault)
+
+
 def test_a_faulty_page_that_the_user_named_is_an_error(tmp_path):
     good = write_class(tmp_path, "A", HEAD)
     bad = write_class(tmp_path, "B", HEAD.replace("A", "B"), "public void g(int a int b)")

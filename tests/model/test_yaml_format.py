@@ -156,6 +156,8 @@ def test_the_way_a_file_was_saved_makes_no_difference(text):
         (HEAD + "page: *Impl", 5, "names no anchor"),
         (HEAD + "bases: &a [*a]", 5, "limit of 32 levels"),
         (HEAD + "page: !!str A", 5, "tags are not accepted"),
+        (HEAD + "page:\u00a0A\nheader: a.h", 6, "no-break space"),
+        ("```yaml\n" + HEAD, 1, "Markdown fence"),
         (HEAD + "[a]: 1", 5, "a key must be text"),
         (HEAD + "<<: 1", 5, "merges only mappings"),
         (HEAD + "fields: [a]", 5, "each entry of 'fields' must be a mapping"),

@@ -33,6 +33,12 @@ _REWORDED = {
     "exceeded maximum nesting depth": _TOO_DEEP,
     "but found another document": "a second YAML document starts here; a file holds one",
 }
+# What pasting brings along, and libyaml's messages do not name.
+_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "\u00a0": "replace the no-break space with a plain one",
+    "```": "remove the Markdown fence",
+}
 
 
 @dataclass(frozen=True)
@@ -72,8 +78,8 @@ def parse_document(text: str, file: File, verbatim_keys: Collection[str] = ()) -
         if error.context and error.context_mark and error.problem not in _REWORDED:
             cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        if line and "\t" in "".join(text.split("\n")[line - 1 : line]):
-            cause += "; indent with spaces, not tabs"
+        nearby = "".join(text.split("\n")[max(line - 2, 0) : line]) if line else ""
+        cause += "".join(f"; {hint}" for culprit, hint in _HINTS.items() if culprit in nearby)
         raise UserError(cause, file, line) from None
     except yaml.reader.ReaderError as error:
         line = encoded.count(b"\n", 0, error.position) + 1

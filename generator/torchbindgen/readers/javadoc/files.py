@@ -108,11 +108,7 @@ def _may_be_page(name: PurePath) -> bool:
 
 def _is_named_like_page(name: PurePath) -> bool:
     saved_by_browser = name.parent.name.endswith("_files")
-    return (
-        name.suffix.lower() in _HTML_SUFFIXES
-        and _CLASS_NAME.fullmatch(name.stem) is not None
-        and not saved_by_browser
-    )
+    return _CLASS_NAME.fullmatch(name.stem) is not None and not saved_by_browser
 
 
 def _page_file(path: Path, data: bytes, must_be_page: bool) -> PageFile:

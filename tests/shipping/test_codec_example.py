@@ -21,5 +21,7 @@ def test_bytes_go_there_and_back(tmp_path):
     ignored = shutil.ignore_patterns("build", "generated", "specs", "*.[ao]")
     folder = shutil.copytree(ROOT / "examples/codec", tmp_path / "codec", ignore=ignored)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    assert "323 bytes became 12, and came back equal: True" in run(["make"], folder, PATH=path).stdout
+    assert (
+        "323 bytes became 12, and came back equal: True" in run(["make"], folder, PATH=path).stdout
+    )
     python(LIMITS, folder / "generated")
