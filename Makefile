@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+MODELS := $(CURDIR)/tests/projects/models
 
-.PHONY: all test check lint bench specs clean
+.PHONY: all test sanitize check lint bench specs clean
 
 # Builds torchcpp from the committed specs.
 all: $(INSTALLED)
@@ -10,6 +11,19 @@ all: $(INSTALLED)
 
 test: all
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# Runs the tests of lifetimes and threads under AddressSanitizer. It needs g++.
+# Python does not link the sanitizer, which must be loaded first and must find libstdc++'s `throw`.
+# Leaks go unreported, as Python and torch free little at exit.
+sanitize: $(INSTALLED)
+	mkdir -p build/sanitize
+	cd build/sanitize && CXXFLAGS="-O1 -g1 -fsanitize=address -fno-omit-frame-pointer" \
+		LDFLAGS=-fsanitize=address ../../$(BIN)/regenerate-bindings --package models \
+		--header $(MODELS)/include --source $(MODELS)/src
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc TEST_MODELS_FROM=build/sanitize/generated \
+		$(BIN)/pytest --capture=sys $(addprefix tests/faithful/test_,ownership.py threads.py writes.py) \
+		tests/inside/test_subclasses.py
 
 check: all
 	$(BIN)/regenerate-bindings check
