@@ -78,8 +78,11 @@ def _repair(wheel: Path, folder: Path, torch: Torch, libraries: Sequence[Path]) 
     for name, folders in search.items():
         environment[name] = os.pathsep.join(filter(None, [*map(str, folders), os.getenv(name)]))
     result = subprocess.run(command, env=environment, capture_output=True, errors="replace")
+    # A compiler can be newer than every manylinux policy, and auditwheel then adds no libraries.
+    if "too-recent" in result.stderr and not any(".so" in each.suffixes for each in libraries):
+        return wheel
     if result.returncode:
-        cause = result.stderr.strip().rpartition("\n")[2]
+        cause = result.stderr.strip().rpartition("\n")[2].rpartition("error: ")[2]
         raise UserError(f"auditwheel could not make the wheel: {cause}")
     return next(folder.glob("*.whl"))
 

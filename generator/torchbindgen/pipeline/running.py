@@ -180,7 +180,13 @@ class Run:
         package = self.settings.package_folder
         files = {name: (package / name).read_bytes() for name in owned_files(package)}
         libraries = symbols.library_files(self._project().link)
-        return write_wheel(folder, self.settings.package, release, self.torch, files, libraries)
+        wheel = write_wheel(folder, self.settings.package, release, self.torch, files, libraries)
+        if "-linux_" in wheel.name:
+            self._reporter.say(
+                "warning: this compiler is too new for any manylinux tag, so the wheel needs a "
+                "libstdc++ and a glibc as new as those that it was built with."
+            )
+        return wheel
 
     def _link(self, undefined: Symbols) -> Linked | NotCompiled:
         project, compilation = self._project(), self._compilation
