@@ -1,14 +1,25 @@
 """Prints each measure beside its baseline, as a Markdown table."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
+import torch
 
-from benchmarks import builds, calls, javadoc, startup
-from benchmarks.rows import Row
+from benchmarks import (
+    builds,
+    calls,
+    containers,
+    edit_loop,
+    functional,
+    interception,
+    javadoc,
+    startup,
+)
+from benchmarks.rows import ROOT, Row
 
 
 def _javadoc(scratch: Path, repeats: int) -> Iterator[Row]:
@@ -27,11 +38,16 @@ def _javadoc(scratch: Path, repeats: int) -> Iterator[Row]:
 
 
 GROUPS = {
-    "builds": builds.measure,
-    "one-header": builds.measure_one_header,
+    "edit-loop": edit_loop.measure,
+    "edit-loop-clang": edit_loop.measure_with_clang,
+    "calls": calls.measure,
+    "functional": functional.measure,
+    "containers": containers.measure,
+    "interception": interception.measure,
+    "bind-module": calls.measure_against_cpp,
     "startup": startup.measure,
     "javadoc": _javadoc,
-    "calls": calls.measure,
+    "builds": builds.measure,
 }
 
 
@@ -39,6 +55,9 @@ GROUPS = {
 @click.argument("groups", nargs=-1, type=click.Choice(list(GROUPS)))
 @click.option("--repeats", default=2, show_default=True)
 def main(groups: tuple[str, ...], repeats: int) -> None:
+    sys.path.append(str(ROOT / "generated"))
+    torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
     click.echo("| measure | ours | baseline | ratio (spread) | target |\n" + "| --- " * 5 + "|")
     for group in groups or GROUPS:
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,9 +1,13 @@
-"""Writes and compiles what a user would write by hand: `torch::python::bind_module` in one file."""
+"""Writes and compiles what a user would write by hand: `torch::python::bind_module`."""
 
+import importlib
+import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 
-from benchmarks.rows import Usage, timed
+from benchmarks.rows import CORES, Usage, timed
 from torchbindgen.build.toolchain import find_compiler, find_torch, python_include
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Class, Routine
@@ -13,41 +17,54 @@ from torchbindgen.pipeline.settings import SHIPPED_SPECS
 CLASSES = {spec.cpp: spec for spec in load_specs(SHIPPED_SPECS) if isinstance(spec, Class)}
 MODULES = {spec.holder.short_name: spec for spec in CLASSES.values() if spec.holder}
 
-_START = """\
-#include <torch/extension.h>
-
-template <size_t D>
-void bind_sizes(py::module_& m, const char* name) {
-  py::class_<torch::ExpandingArray<D>>(m, name).def(py::init<int64_t>());
-  py::implicitly_convertible<int64_t, torch::ExpandingArray<D>>();
-}
-
-PYBIND11_MODULE(handwritten, m) {
-  bind_sizes<1>(m, "Sizes1");
-  bind_sizes<2>(m, "Sizes2");
+_SIZES = """\
+  py::class_<torch::ExpandingArray<{0}>>(m, "Sizes{0}").def(py::init<int64_t>());
+  py::implicitly_convertible<int64_t, torch::ExpandingArray<{0}>>();
 """
+_INCLUDE = "#include <torch/extension.h>\n"
 
 
-def source(names: list[str], further: str = "") -> str:
-    """Each module with the constructor that takes its options, and each option both ways."""
-    modules = [MODULES[name] for name in names]
-    options = dict.fromkeys(filter(None, map(options_of, modules)))
-    lines = [line for spec in options for line in _bind_options(spec)]
-    lines += [_bind_module(name, MODULES[name]) for name in names]
-    return _START + "".join(f"  {line}\n" for line in lines) + further + "}\n"
+def sources(names: list[str], further: str = "") -> list[str]:
+    """Each module with the constructor that takes its options, and each option both ways.
+
+    There is a file for each core, and they are equally long.
+    """
+    options = dict.fromkeys(filter(None, (options_of(MODULES[name]) for name in names)))
+    statements = ["\n".join(_bind_options(spec)) for spec in options]
+    statements += [_bind_module(name, MODULES[name]) for name in names]
+    bodies = ["\n".join(statements[part::CORES]) for part in range(CORES)]
+    files = [
+        f"{_INCLUDE}void bind{n}(py::module_& m) {{\n{body}\n}}\n" for n, body in enumerate(bodies)
+    ]
+    files[0] += "".join(f"void bind{part}(py::module_&);\n" for part in range(CORES))
+    calls = "".join(f"  bind{part}(m);\n" for part in range(CORES))
+    sizes = _SIZES.format(1) + _SIZES.format(2)
+    files[0] += f"PYBIND11_MODULE(handwritten, m) {{\n{sizes}{calls}{further}}}\n"
+    return files
 
 
-def compile_source(text: str, folder: Path) -> Usage:
+def build(texts: list[str], folder: Path, name: str = "handwritten") -> Usage:
+    """Compiles the files side by side, and links them."""
     torch = find_torch()
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "handwritten.cpp").write_text(text)
-    command = [*find_compiler(), f"-std=c++{torch.standard}", "-O2", "-DNDEBUG", "-w", "-shared"]
-    command += ["-fPIC", "-fvisibility=hidden", "handwritten.cpp", "-o", "handwritten.so"]
+    for part, text in enumerate(texts):
+        (folder / f"part{part}.cpp").write_text(text)
+    flags = [f"-std=c++{torch.standard}", "-O2", "-DNDEBUG", "-w", "-fPIC", "-fvisibility=hidden"]
     for include in (torch.root / "include", torch.frontend, python_include()):
-        command += ["-isystem", include]
-    return timed(
-        [*command, f"-L{torch.root}/lib", "-ltorch_python", "-ltorch_cpu", "-lc10"], folder
+        flags += ["-isystem", str(include)]
+    objects = " ".join(f"part{part}.o" for part in range(len(texts)))
+    libraries = shlex.join([f"-L{torch.root}/lib", "-ltorch_python", "-ltorch_cpu", "-lc10"])
+    (folder / "Makefile").write_text(
+        f"{name}.so: {objects}\n\t$(CXX) -shared $^ -o $@ {libraries}\n"
     )
+    settings = [f"CXX={shlex.join(find_compiler())}", f"CXXFLAGS={shlex.join(flags)}"]
+    return timed(["make", f"-j{CORES}", *settings], folder)
+
+
+def load(texts: list[str], folder: Path, name: str = "handwritten") -> ModuleType:
+    build(texts, folder, name)
+    sys.path.append(str(folder))
+    return importlib.import_module(name)
 
 
 def options_of(module: Class) -> Class | None:

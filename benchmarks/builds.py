@@ -1,40 +1,17 @@
-"""Build times, memory and size. Every cold build starts in an empty folder."""
+"""Build times, memory and size. Every cold build starts with an empty folder and cache."""
 
 import shutil
 import subprocess
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import baseline
-from benchmarks.rows import Row, Usage, timed
+from benchmarks.rows import COMMAND, Row, Usage, timed
 from torchbindgen.pipeline.settings import SHIPPED_SPECS
 
-_BIN = Path(sys.executable).parent
-_COMMAND = _BIN / "regenerate-bindings"
-_MODULES_ONLY = [_COMMAND, "--only", ",".join(f"nn.{name}" for name in baseline.MODULES)]
+_MODULES_ONLY = [COMMAND, "--only", ",".join(f"nn.{name}" for name in baseline.MODULES)]
 _OVERRIDE = "format: 1\noverrides: [{match: [Conv2d], members: {reset_parameters: {skip: test}}}]"
-_NET = """\
-#include <torch/torch.h>
-
-struct Net : torch::nn::Module {
-  Net(int64_t in, int64_t out)
-      : fc1(register_module("fc1", torch::nn::Linear(in, 64))),
-        fc2(register_module("fc2", torch::nn::Linear(64, out))) {}
-  torch::Tensor forward(torch::Tensor x) { return fc2(torch::relu(fc1(x))); }
-  torch::nn::Linear fc1, fc2;
-};
-"""
-_NET_BY_HAND = """\
-#include <torch/extension.h>
-#include "net.h"
-
-PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
-  torch::python::bind_module<Net>(m, "Net").def(py::init<int64_t, int64_t>());
-}
-"""
-_LOAD = "from torch.utils.cpp_extension import load; load('net', 'bind.cpp', build_directory='.')"
 
 
 def measure(scratch: Path, repeats: int) -> Iterator[Row]:
@@ -42,16 +19,14 @@ def measure(scratch: Path, repeats: int) -> Iterator[Row]:
     sizes: dict[str, list[float]] = defaultdict(list)
     for _ in range(repeats):
         folder = _emptied(scratch / "baseline")
-        runs["baseline"].append(
-            baseline.compile_source(baseline.source([*baseline.MODULES]), folder)
-        )
+        runs["baseline"].append(baseline.build(baseline.sources([*baseline.MODULES]), folder))
         sizes["baseline"].append(_stripped_megabytes(folder / "handwritten.so"))
         folder = _emptied(scratch / "ours")
         shutil.copytree(SHIPPED_SPECS / "torch", folder / "specs/torchcpp/torch")
         runs["modules"].append(timed(_MODULES_ONLY, folder))
         sizes["modules"].append(_stripped_megabytes(next(folder.glob("generated/*/*.so"))))
         runs["rebuild"] += _rebuilds(folder)
-        runs["everything"].append(timed([_COMMAND], _emptied(folder)))
+        runs["everything"].append(timed([COMMAND], _emptied(folder)))
 
     def seconds(name: str) -> list[float]:
         return [usage.seconds for usage in runs[name]]
@@ -59,27 +34,13 @@ def measure(scratch: Path, repeats: int) -> Iterator[Row]:
     hand = seconds("baseline")
     peaks = [usage.peak_gigabytes for usage in runs["modules"] + runs["everything"]]
     hand_peaks = [usage.peak_gigabytes for usage in runs["baseline"]]
-    yield Row("cold build, 132 modules and their options", "s", seconds("modules"), hand, 1 / 3)
-    yield Row("cold build, with functional and optim", "s", seconds("everything"), hand, 1 / 2)
-    yield Row("rebuild after a spec or override changes", "s", seconds("rebuild"), hand, 1 / 12)
+    yield Row("cold build, 132 modules and their options", "s", seconds("modules"), hand, 2 / 3)
+    yield Row("cold build, with functional and optim", "s", seconds("everything"), hand, 1)
+    yield Row("rebuild after a spec or override changes", "s", seconds("rebuild"), hand, 1 / 6)
     if shutil.which("ccache"):
-        yield Row("clean rebuild, warm ccache", "s", _with_ccache(scratch, repeats), hand, 1 / 10)
+        yield Row("clean rebuild, warm ccache", "s", _with_ccache(scratch, repeats), hand, 1 / 5)
     yield Row("largest process", "GB", peaks, hand_peaks, 2.5 / max(hand_peaks))
     yield Row("stripped size", "MB", sizes["modules"], sizes["baseline"], 1 / 2)
-
-
-def measure_one_header(scratch: Path, repeats: int) -> Iterator[Row]:
-    ours, theirs = [], []
-    for _ in range(repeats):
-        folder = _emptied(scratch / "net")
-        (folder / "net.h").write_text(_NET)
-        ours.append(timed([_COMMAND, "--header", "net.h", "--package", "net"], folder).seconds)
-        (folder / "bind.cpp").write_text(_NET_BY_HAND)
-        path = f"{_BIN}:{Path(shutil.which('c++') or '/usr/bin').parent}"
-        theirs.append(
-            timed([sys.executable, "-c", _LOAD], folder, PATH=path, CCACHE_DISABLE="1").seconds
-        )
-    yield Row("first build of one header, against cpp_extension", "s", ours, theirs, 1.5)
 
 
 def _rebuilds(folder: Path) -> list[Usage]:

@@ -1,16 +1,12 @@
-"""The cost of a call: one thread, no gradients, modules in eval mode."""
+"""The cost of calling a module in eval mode."""
 
-import importlib
-import sys
-import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import geometric_mean
 
 import torch
 
 from benchmarks import baseline
-from benchmarks.rows import Row
+from benchmarks.rows import Row, geometric_means, microseconds
 
 # The arguments of each kind of module, and the shapes of its inputs.
 _KINDS = {
@@ -40,37 +36,40 @@ _NETWORK_IN_CPP = """\
     }
   });
 """
-_ROUNDS = 15
 
 
 def measure(scratch: Path, repeats: int) -> Iterator[Row]:
-    baseline.compile_source(baseline.source([*_KINDS], _NETWORK_IN_CPP), scratch)
-    sys.path += [str(scratch), str(Path(__file__).parents[1] / "generated")]
-    hand, nn = importlib.import_module("handwritten"), importlib.import_module("torchcpp.nn")
-    torch.set_num_threads(1)
-    with torch.no_grad():
-        yield from _tiny_tensors(nn, hand, repeats)
-        yield _network(nn, hand, repeats)
-        yield _large_tensors(nn, repeats)
+    from torchcpp import nn
 
-
-def _tiny_tensors(nn, hand, repeats: int) -> Iterator[Row]:
     timings = []
-    for name, (arguments, shapes) in _KINDS.items():
-        inputs = [torch.randn(shape) for shape in shapes]
-        modules = [getattr(space, name)(*arguments) for space in (nn, torch.nn)]
-        modules.append(_by_hand(hand, name, arguments))
-        for module in modules:
-            module.eval()
-        calls = [lambda module=module, inputs=inputs: module(*inputs) for module in modules]
-        timings.append(_microseconds(calls, 1000, repeats))
-        yield Row(f"`{name}`, against torch.nn", "µs", *timings[-1][:2], 0.9)
-    ours, plain, bound = (
-        [geometric_mean(kinds) for kinds in zip(*side, strict=True)]
-        for side in zip(*timings, strict=True)
+    for name, (arguments, _) in _KINDS.items():
+        timings.append(_beside(getattr(torch.nn, name)(*arguments), nn, name, repeats))
+        yield Row(f"`{name}`, against torch.nn", "µs", *timings[-1], 0.9)
+    yield Row(
+        "small modules, geometric mean, against torch.nn", "µs", *geometric_means(timings), 0.55
     )
-    yield Row("geometric mean, against torch.nn", "µs", ours, plain, 0.6)
-    yield Row("geometric mean, against `bind_module`", "µs", ours, bound, 1)
+    yield _large_tensors(nn, repeats)
+
+
+def measure_against_cpp(scratch: Path, repeats: int) -> Iterator[Row]:
+    from torchcpp import nn
+
+    hand = baseline.load(baseline.sources([*_KINDS], _NETWORK_IN_CPP), scratch)
+    timings = [
+        _beside(_by_hand(hand, name, arguments), nn, name, repeats)
+        for name, (arguments, _) in _KINDS.items()
+    ]
+    means = geometric_means(timings)
+    yield Row("small modules, geometric mean, against `bind_module`", "µs", *means, 1)
+    yield _network(nn, hand, repeats)
+
+
+def _beside(theirs, nn, name: str, repeats: int) -> list[list[float]]:
+    arguments, shapes = _KINDS[name]
+    ours, inputs = getattr(nn, name)(*arguments), [torch.randn(shape) for shape in shapes]
+    ours.eval()
+    theirs.eval()
+    return microseconds([lambda: ours(*inputs), lambda: theirs(*inputs)], 1000, repeats)
 
 
 def _by_hand(hand, name: str, arguments: tuple) -> object:
@@ -89,7 +88,7 @@ def _network(nn, hand, repeats: int) -> Row:
         for _ in range(times):
             network(x)
 
-    timings = _microseconds([from_python, lambda: hand.run_network(times)], 1, repeats)
+    timings = microseconds([from_python, lambda: hand.run_network(times)], 1, repeats)
     ours, cpp = ([total / times for total in side] for side in timings)
     return Row("20 layers, against the same calls in C++", "µs", ours, cpp, 1.1)
 
@@ -99,7 +98,7 @@ def _large_tensors(nn, repeats: int) -> Row:
     plain.load_state_dict(ours.state_dict(), assign=True)
     if nn.Identity()(x) is not x or _allocated(lambda: ours(x)) > _allocated(lambda: plain(x)):
         raise SystemExit("a binding copies its tensors")
-    timings = _microseconds([lambda: ours(x), lambda: plain(x)], 3, repeats)
+    timings = microseconds([lambda: ours(x), lambda: plain(x)], 3, repeats)
     milliseconds = ([sample / 1000 for sample in side] for side in timings)
     return Row("`Linear` on 512 by 1024, against torch.nn; no copy", "ms", *milliseconds, 1.02)
 
@@ -108,15 +107,3 @@ def _allocated(call: Callable[[], object]) -> int:
     with torch.profiler.profile(profile_memory=True) as profile:
         call()
     return sum(max(event.self_cpu_memory_usage, 0) for event in profile.events())
-
-
-def _microseconds(
-    calls: list[Callable[[], object]], number: int, repeats: int
-) -> list[list[float]]:
-    """For each call, one sample a repeat: the best of several rounds, taken in turns."""
-    samples: list[list[float]] = [[] for _ in calls]
-    for _ in range(repeats):
-        rounds = [[timeit.timeit(call, number=number) for call in calls] for _ in range(_ROUNDS)]
-        for side, seconds in zip(samples, zip(*rounds, strict=True), strict=True):
-            side.append(min(seconds) / number * 1e6)
-    return samples

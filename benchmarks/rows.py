@@ -1,11 +1,19 @@
-"""A row of the results, and the timing of a command."""
+"""A row of the results, and the timing of commands and calls."""
 
 import os
 import subprocess
+import sys
 import time
+import timeit
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
+
+ROOT = Path(__file__).parents[1]
+COMMAND = Path(sys.executable).with_name("regenerate-bindings")
+CORES = len(os.sched_getaffinity(0))
+_ROUNDS = 15
 
 
 @dataclass(frozen=True)
@@ -38,8 +46,10 @@ class Usage:
 
 
 def timed(command: list[str | Path], cwd: Path, **environment: str) -> Usage:
-    unwanted = ("CMAKE_CXX_COMPILER_LAUNCHER", "TORCHBINDGEN_CACHE", "MAKEFLAGS")
+    """With the default flags. Unless told otherwise, torchbindgen keeps its cache in `cwd`."""
+    unwanted = ("CMAKE_CXX_COMPILER_LAUNCHER", "CXXFLAGS", "LDFLAGS", "MAKEFLAGS")
     variables = {name: value for name, value in os.environ.items() if name not in unwanted}
+    variables["TORCHBINDGEN_CACHE"] = str(cwd / "cache")
     log = cwd / "bench.log"
     start = time.perf_counter()
     with log.open("w") as stream:
@@ -51,3 +61,19 @@ def timed(command: list[str | Path], cwd: Path, **environment: str) -> Usage:
     if process.returncode:
         raise SystemExit(f"{command[0]} failed:\n{log.read_text()[-3000:]}")
     return Usage(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9)
+
+
+def microseconds(calls: list[Callable[[], object]], number: int, repeats: int) -> list[list[float]]:
+    """For each call, one sample a repeat: the best of several rounds, taken in turns."""
+    samples: list[list[float]] = [[] for _ in calls]
+    for _ in range(repeats):
+        rounds = [[timeit.timeit(call, number=number) for call in calls] for _ in range(_ROUNDS)]
+        for side, seconds in zip(samples, zip(*rounds, strict=True), strict=True):
+            side.append(min(seconds) / number * 1e6)
+    return samples
+
+
+def geometric_means(timings: list[list[list[float]]]) -> list[list[float]]:
+    """Of several results of `microseconds`, in the same form."""
+    sides = zip(*timings, strict=True)
+    return [[geometric_mean(kinds) for kinds in zip(*side, strict=True)] for side in sides]
