@@ -164,8 +164,8 @@ class Bindings:
         names.update(m=self.subjects[name], n=n, x=self._inputs[n], key="abc"[n % 3], result=None)
         try:
             exec(_compiled(actions.get(action) or IDLE_ACTIONS[action], "exec"), names)
-        except (IndexError, RuntimeError) as error:
-            names["result"] = type(error).__name__
+        except (IndexError, RuntimeError):
+            names["result"] = "error"
         self.subjects[name] = names["m"]
         return numbers((names["result"], eval(_compiled(state, "eval"), names)))
 

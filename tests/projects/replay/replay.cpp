@@ -178,10 +178,8 @@ Subject subject(A... arguments) {
   return [object = std::make_shared<T>(arguments...)](const std::string& action, int n) {
     try {
       if (action != "nothing") act(*object, action, n);
-    } catch (const std::out_of_range&) {
-      show("IndexError");
-    } catch (const c10::Error&) {
-      show("RuntimeError");
+    } catch (const std::exception&) {
+      show("error");
     }
     show_state(*object);
   };

@@ -1,6 +1,8 @@
 // Containers that Python writes to, and values that are hard to convert.
 #pragma once
 
+#include <c10/util/Exception.h>
+
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -69,6 +71,6 @@ inline int64_t c_length(const char* text) { return std::char_traits<char>::lengt
 inline std::string echo(const std::string& text) { return text; }
 
 inline void complain() { throw std::runtime_error("bad byte \xff in record 7"); }
-inline void reject() { throw std::invalid_argument("caf\xe9 is not a column"); }
+inline void reject() { TORCH_CHECK_VALUE(false, "caf\xe9 is not a column"); }
 
 }  // namespace models
