@@ -31,13 +31,14 @@ class MemberReader:
         read_type = _unless_dependent if is_template else spell
         signature = cursor.type.get_canonical()
         types = cursors.argument_types(signature)
-        declared = [_parameters(declaration) for declaration in (written, *later)]
+        declared = [cursors.parameters(declaration) for declaration in (written, *later)]
         if len(declared[0]) != len(types):  # a parameter pack was expanded
-            declared = [_parameters(cursor)]
+            declared = [cursors.parameters(cursor)]
         parameters = tuple(
             _parameter(read_type(clang_type), versions, cursor, with_default=not is_template)
             for clang_type, *versions in zip(types, *declared, strict=False)
         )
+        overridable = cursor.is_virtual_method() and self._files.origin(written) in USER
         return Routine(
             name="" if is_constructor else cursor.spelling,
             parameters=parameters,
@@ -46,6 +47,10 @@ class MemberReader:
             static=cursor.is_static_method(),
             virtual=cursor.is_virtual_method(),
             pure=cursor.is_pure_virtual_method(),
+            final=overridable and cursors.is_final(written),
+            noexcept=overridable and cursors.is_noexcept(cursor),
+            lvalue_qualified=overridable
+            and signature.get_ref_qualifier() == RefQualifierKind.LVALUE,
             unsupported=_unsupported(cursor),
             symbol="" if is_template or self._is_defined(cursor, later) else cursor.mangled_name,
             sources=SOURCES,
@@ -83,12 +88,6 @@ class MemberReader:
         if kind(cursor) != CursorKind.FUNCTION_DECL:
             return bool(later) or cursors.is_inline_function(written)
         return any(map(cursors.is_inline_function, (cursor, *later)))
-
-
-def _parameters(routine: Cursor) -> list[Cursor]:
-    if kind(routine) == CursorKind.FUNCTION_TEMPLATE or routine.semantic_parent is None:
-        return cursors.children(routine, CursorKind.PARM_DECL)
-    return list(routine.get_arguments())
 
 
 def _parameter(
