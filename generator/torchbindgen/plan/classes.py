@@ -1,83 +1,118 @@
 """A class: puts its fields, constructors and methods together."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from torchbindgen.errors import UserError
 from torchbindgen.model.spec import Class
-from torchbindgen.plan import names
-from torchbindgen.plan.catalog import Entry
-from torchbindgen.plan.constructors import ConstructorPlanner, Constructors, with_options_spread
-from torchbindgen.plan.conversions import Conversions
-from torchbindgen.plan.fields import PublicField, plan_fields
-from torchbindgen.plan.methods import MethodPlanner
+from torchbindgen.plan import layers, names
+from torchbindgen.plan.constructors import ConstructorPlanner, Constructors
+from torchbindgen.plan.conversions import Conversions, Unbindable
+from torchbindgen.plan.cpp import Binding, Virtual
+from torchbindgen.plan.decisions import CONSTRUCTOR
+from torchbindgen.plan.expressions import NONE, Code, Name, TypeName
+from torchbindgen.plan.fields import plan_fields
+from torchbindgen.plan.inventory import Entry
+from torchbindgen.plan.methods import MethodPlanner, Methods
 from torchbindgen.plan.options import BoundOption, options_of
-from torchbindgen.plan.output import (
+from torchbindgen.plan.output import Planned, Subject
+from torchbindgen.plan.python import (
     Attribute,
-    Binding,
-    Overload,
-    Planned,
+    ClassAttribute,
+    ClassInfo,
+    FieldProperty,
+    OptionAccessor,
     PythonClass,
     PythonFunction,
+    PythonParameter,
+    Refuse,
     Stub,
 )
 from torchbindgen.plan.routines import Collected, RoutinePlanner
+from torchbindgen.plan.subclasses import plan_virtuals
 
 
 class ClassPlanner:
-    def __init__(self, conversions: Conversions, entry: Entry) -> None:
+    def __init__(
+        self,
+        conversions: Conversions,
+        entry: Entry,
+        other_class: Callable[[Entry], PythonClass | None],
+    ) -> None:
+        """`other_class` gives the plan of another class, unless that one waits for this."""
         assert isinstance(entry.spec, Class)
         self.conversions = conversions
-        self.catalog = conversions.catalog
+        self.inventory = conversions.inventory
         self.entry = entry
         self.spec = entry.spec
+        self.other_class = other_class
         self.decided = entry.decisions.whole
-        self.is_module = self.catalog.is_module(self.spec.cpp)
-        self.base = self.catalog.python_base(self.spec)
-        inherited = self.catalog.request.twins.module_attributes if self.is_module else ()
+        self.is_module = self.inventory.is_module(self.spec.cpp)
+        self.base = self.inventory.python_base(self.spec)
+        inherited = self.inventory.request.twins.module_attributes if self.is_module else ()
         self.reserved = names.IN_CLASS_BODIES.union(inherited)
         self.collected = Collected(needs={*self.decided.needs})
         self.planner = RoutinePlanner(conversions, entry, self.collected)
         self.fields = plan_fields(conversions, entry, self.reserved, self.collected)
-        self.settings: dict[str, str] = {}
-        self.attributes = {public.name: _attribute(public) for public in self.fields.public}
+        self.attributes: dict[str, ClassAttribute] = {}
+        self.stub_attributes = {
+            public.name: Attribute(public.name, public.gives, public.doc, not public.accepts)
+            for public in self.fields.public
+        }
         self.stub_functions: list[PythonFunction] = []
 
-    def plan(self, constructor_stubs: dict[str, tuple[Stub, ...]]) -> Planned:
-        """`constructor_stubs` has those of the classes planned so far, and gains this one's."""
-        is_container = self.is_module and self.decided.protocol is not None
-        constructors = self._container() if is_container else self._constructors()
-        initialiser = with_options_spread(self.planner, constructors, constructor_stubs)
-        constructor_stubs[self.entry.python] = initialiser.stubs if initialiser else ()
-        protocol = f"the protocol of torch.nn.{self.decided.protocol}" if is_container else None
-        methods = MethodPlanner(self.planner, self.fields, self.reserved).plan(protocol)
-        functions = [*filter(None, [initialiser]), *methods.functions]
+    def plan(self) -> Planned:
+        container = self.decided.protocol if self.is_module else None
+        method_planner = MethodPlanner(self.planner, self.fields, self.reserved)
+        virtuals = None if container else self._virtuals(method_planner)
+        constructors = self._constructors(container, has_subclass=virtuals is not None)
+        methods = method_planner.plan(container and f"the protocol of torch.nn.{container}")
+        functions = [*filter(None, [constructors.function]), *methods.functions]
         self._refuse_collisions(functions)
+        info = ClassInfo(
+            name=self.entry.python,
+            constructor_fields=constructors.fields,
+            opaque_fields=tuple(self.fields.opaque),
+            virtuals=tuple(dict.fromkeys(virtual.python for virtual in virtuals or ())),
+            new_container=constructors.new_container,
+        )
         if self.is_module:
-            self._describe_module(constructors, functions)
+            info = self._describe_module(info, constructors, methods)
         else:
-            self._describe_struct()
-        if methods.shortcut:
-            self.settings["_cpp_forward"] = methods.shortcut
-        self.settings["_cpp_blank"] = repr(constructors.blank)
-        self._set("_cpp_opaque", tuple(self.fields.opaque))
-        bases = [self.catalog.types[b] for b in self.spec.bases if b in self.catalog.types]
-        nested = self.catalog.nested_in(self.spec)
-        self.collected.needs |= {entry.spec.cpp for entry in (*bases, *nested)}
+            info = self._describe_struct(info)
+        bases = tuple(base for base in self.spec.bases if base in self.inventory.types)
+        nested = self.inventory.nested_in(self.spec)
+        self.collected.needs |= {*bases, *(entry.spec.cpp for entry in nested)}
+        is_own_struct = not (self.is_module or names.is_libtorch(self.spec.cpp))
         binding = Binding(
             kind="module" if self.is_module else "structure",
             identifier=self.entry.identifier,
             python=self.entry.python,
-            cpp=str(self.spec.cpp),
+            cpp=self.spec.cpp,
             spec=self.entry.spec_file,
             header=self.spec.header,
             fields=tuple(self.fields.rows.values()),
-            bases=tuple(str(base.spec.cpp) for base in bases),
-            direct=methods.direct,
+            bases=bases,
+            copyable=is_own_struct and self.conversions.of(self.spec.cpp).copyable,
+            direct=bool(methods.shortcuts and methods.shortcuts.direct),
+            passes=tuple(methods.passes),
+            virtuals=virtuals if constructors.bound else None,
+            wrapped=tuple(layers.library_forwards(self.inventory, self.spec)) * self.is_module,
             natives=tuple(self.collected.natives),
         )
-        python = self._python_class(constructors, functions, nested)
-        outcomes, needs = tuple(self.collected.outcomes), frozenset(self.collected.needs)
-        return Planned(binding=binding, python=python, outcomes=outcomes, needs=needs)
+        return Planned(
+            binding=binding,
+            python=self._python_class(info, functions, nested),
+            outcomes=tuple(self.collected.outcomes),
+            needs=frozenset(self.collected.needs),
+        )
+
+    def _virtuals(self, methods: MethodPlanner) -> tuple[Virtual, ...] | None:
+        try:
+            return plan_virtuals(self.conversions, self.spec, methods.python_name)
+        except Unbindable as obstacle:
+            self.collected.skip(Subject(self.spec.cpp, "(subclasses in Python)"), obstacle)
+            return None
 
     def _refuse_collisions(self, functions: list[PythonFunction]) -> None:
         members = [function.name for function in functions]
@@ -87,121 +122,127 @@ class ClassPlanner:
             if members.count(name) + (name in members and name in self.reserved) > 1:
                 raise UserError(f"{place}: {self.entry.name} has another member named {name!r}")
 
-    def _constructors(self) -> Constructors:
-        constructors = ConstructorPlanner(self.planner, self.fields).plan()
+    def _constructors(self, container: str | None, has_subclass: bool) -> Constructors:
+        planner = ConstructorPlanner(self.planner, self.fields, has_subclass)
+        if container:
+            return planner.plan_container(container)
+        constructors = planner.plan(self._constructor_stubs)
         if constructors.function is None and self.base:
             # The base's would construct the wrong C++ class.
-            self.settings["__init__"] = f"_rt.{'Module' if self.is_module else 'Struct'}.__init__"
-        twins = [each.twin for each in constructors.bound if each.twin]
-        for parameter in (parameter for twin in twins for parameter in twin.kept):
-            self.settings[parameter.name] = str(parameter.default)
-            self.attributes[parameter.name] = Attribute(parameter.name, parameter.annotation)
+            root = "Module" if self.is_module else "Struct"
+            self.attributes[CONSTRUCTOR] = Name(f"_rt.{root}.{CONSTRUCTOR}")
+        for twin in filter(None, (each.twin for each in constructors.bound)):
+            for kept in twin.kept:
+                self.attributes[kept.name] = kept.default or NONE
+                self.stub_attributes[kept.name] = Attribute(kept.name, kept.annotation)
         return constructors
 
-    def _container(self) -> Constructors:
-        """The runtime fills an empty C++ container."""
-        planner = ConstructorPlanner(self.planner, self.fields)
-        planner.site = replace(planner.site, decided=replace(planner.site.decided, signature=""))
-        empty = tuple(routine for routine in self.spec.constructors if not routine.parameters)
-        others = tuple(routine for routine in self.spec.constructors if routine.parameters)
-        planner.report(others, "provided", f"the arguments of torch.nn.{self.decided.protocol}")
-        for each in planner.bind(empty):
-            self.settings["_cpp_new"] = f"_native.{each.callee.native.name}"
-        return Constructors(blank=())
+    def _constructor_stubs(self, entry: Entry) -> tuple[Stub, ...]:
+        other = self.other_class(entry)
+        functions = other.functions if other else ()
+        return next((function.stubs for function in functions if function.name == CONSTRUCTOR), ())
 
-    def _describe_module(self, constructors: Constructors, functions: list[PythonFunction]) -> None:
-        paths = {public.name: [public.field.name] for public in self.fields.public}
-        taken = {*paths, *(function.name for function in functions)}
-        twins = [each.twin for each in constructors.bound if each.twin]
-        synonyms = {ours: theirs for t in twins for theirs, ours in t.renamed_options.items()}
-        # torch.nn keeps its arguments as attributes, so the options double as those.
+    def _describe_module(
+        self, info: ClassInfo, constructors: Constructors, methods: Methods
+    ) -> ClassInfo:
+        paths = self._attribute_paths(constructors, methods)
+        for option in self.fields.options:
+            if option.option.storage:
+                self._add_accessor(names.legal(option.name, self.reserved), option)
+        forward = [function for function in methods.functions if function.name == "forward"]
+        self.stub_functions += [replace(function, name="__call__", doc="") for function in forward]
+        base = self.other_class(self.base) if self.base else None
+        inherited = base.info if base else info
+        guards = [Refuse(Code(guard.when), guard.message) for guard in self.decided.refuse_state]
+        declared = ([r for r in c.methods if r.name == "forward"] for c in self.inventory.chain(self.spec))
+        return replace(
+            info,
+            attributes=tuple((name, tuple(paths[name])) for name in sorted(paths)),
+            constants=tuple(public.name for public in self.fields.public if not public.accepts),
+            state_order=self.decided.state_order,
+            equal_is_shortcut=self.decided.equal_is_shortcut,
+            shortcuts=methods.shortcuts or inherited.shortcuts,
+            state_guards=(*inherited.state_guards, *guards),
+            explanations=tuple(map(Code, self.decided.explain)),
+            declares_forward=any(routine.symbol for routine in next(filter(None, declared), [])),
+            twin=layers.plan_twin(self.inventory, self.entry, constructors, self.fields, paths),
+        )
+
+    def _attribute_paths(
+        self, constructors: Constructors, methods: Methods
+    ) -> dict[str, list[tuple[str, ...]]]:
+        """torch.nn keeps its arguments as attributes, so the options double as those."""
+        paths: dict[str, list[tuple[str, ...]]] = {
+            public.name: [(public.field.name,)] for public in self.fields.public
+        }
+        taken = {*paths, *(function.name for function in methods.functions), *self.reserved}
+        twins = filter(None, (each.twin for each in constructors.bound))
+        synonyms = {ours: theirs for twin in twins for theirs, ours in twin.option_names.items()}
         for public in self.fields.public:
             for option in options_of(self.conversions, public.field.type).values():
                 for name in {option.name, synonyms.get(option.name, option.name)} - taken:
-                    if name not in self.reserved and not name.startswith("_"):
-                        paths.setdefault(name, []).append(f"{public.field.name}.{option.name}")
-                        self.attributes.setdefault(name, Attribute(name, option.gives))
+                    if not name.startswith("_"):
+                        paths.setdefault(name, []).append((public.field.name, option.name))
+                        self.stub_attributes.setdefault(name, Attribute(name, option.gives))
+        return paths
+
+    def _describe_struct(self, info: ClassInfo) -> ClassInfo:
         for option in self.fields.options:
             if option.option.storage:
-                self._add_module_option(option)
-        self.settings["_cpp_name"] = repr(self.entry.python)
-        self._set("_cpp_attributes", {name: " ".join(paths[name]) for name in sorted(paths)})
-        self._set("_cpp_constants", tuple(p.name for p in self.fields.public if p.field.type.const))
-        self._set("_cpp_state_order", self.decided.state_order)
-        self._set("_cpp_equal_is_shortcut", self.decided.equal_is_shortcut)
-        forward = [function for function in functions if function.name == "forward"]
-        self.stub_functions += [replace(function, name="__call__", doc="") for function in forward]
-
-    def _add_module_option(self, option: BoundOption) -> None:
-        name = names.legal(option.name, self.reserved)
-        self.settings[name] = f"_rt.option({option.option.name!r})"
-        self.stub_functions.append(replace(self._accessor(option), name=name))
-
-    def _describe_struct(self) -> None:
-        for option in self.fields.options:
-            if option.option.storage:
-                self.settings[option.name] = f"_rt.option({option.option.name!r})"
-                self.stub_functions.append(self._accessor(option))
+                self._add_accessor(option.name, option)
         for public in self.fields.public:
-            arguments = [repr(public.field.name), *["const=True"] * public.field.type.const]
-            arguments += [f"doc={public.doc!r}"] * bool(public.doc)
-            self.settings[public.name] = f"_rt.field({', '.join(arguments)})"
-        values = [option.name for option in self.fields.options]
-        self.settings["_cpp_values"] = repr(
-            (*values, *(public.name for public in self.fields.public))
-        )
+            const = not public.accepts
+            self.attributes[public.name] = FieldProperty(public.field.name, const, public.doc)
+        options = [option.name for option in self.fields.options]
+        return replace(info, values=(*options, *(public.name for public in self.fields.public)))
 
-    def _accessor(self, option: BoundOption) -> PythonFunction:
-        stubs = (
-            Stub(parameters=("self",), returns=option.gives),
-            Stub(parameters=("self", f"value: {option.accepts}", "/"), returns="typing.Self"),
+    def _add_accessor(self, name: str, option: BoundOption) -> None:
+        self.attributes[name] = OptionAccessor(option.option.name)
+        value = PythonParameter("value", option.accepts, kind="positional only")
+        self.stub_functions.append(
+            PythonFunction(
+                name=name,
+                kind="method",
+                doc=self.entry.decisions.member(option.option.name).doc or option.option.doc,
+                further_stubs=(Stub((), option.gives), Stub((value,), TypeName("typing.Self"))),
+            )
         )
-        doc = self.entry.decisions.member(option.option.name).doc or option.option.doc
-        overload = Overload(parameters=(), body=(), stubs=stubs)
-        return PythonFunction(name=option.name, overloads=(overload,), doc=doc)
-
-    def _set(self, name: str, value: object) -> None:
-        """The runtime's bases have the empty value already."""
-        if value or self.base:
-            self.settings[name] = repr(value)
 
     def _python_class(
-        self, constructors: Constructors, functions: list[PythonFunction], nested: list[Entry]
+        self, info: ClassInfo, functions: list[PythonFunction], nested: list[Entry]
     ) -> PythonClass:
-        base, runtime = (
-            self.base,
-            f"_rt.{self.decided.protocol or self._runtime_base(constructors)}",
-        )
+        base = self.base
+        runtime = f"_rt.{self.decided.protocol or self._runtime_base(info)}"
+        twin = [info.twin.cls] if info.twin else []
         elsewhere = base.module if base and base.module != self.entry.module else ""
-        heirs = [e for e in nested if isinstance(e.spec, Class) and self.spec.cpp in e.spec.bases]
+        # A nested class that derives from this one is defined after it.
+        earlier = [e for e in nested if self.spec.cpp not in getattr(e.spec, "bases", ())]
         return PythonClass(
             name=self.entry.name,
-            base=self.catalog.reference(base, self.entry.module) if base else runtime,
-            base_module=f"{self.catalog.request.package}.{elsewhere}" if elsewhere else "",
-            stub_base=self.catalog.full_name(base) if base else runtime,
+            bases=(self.inventory.reference(base, self.entry.module) if base else runtime, *twin),
+            base_module=f"{self.inventory.request.package}.{elsewhere}" if elsewhere else "",
+            stub_bases=tuple(
+                map(TypeName, (self.inventory.full_name(base) if base else runtime, *twin))
+            ),
             spec=self.entry.spec_file,
             doc=self.decided.doc or self.spec.doc,
-            settings=tuple(self.settings.items()),
+            info=info,
+            attributes=tuple(self.attributes.items()),
             functions=tuple(functions),
-            stub_attributes=tuple(self.attributes[name] for name in sorted(self.attributes)),
+            stub_attributes=tuple(value for _, value in sorted(self.stub_attributes.items())),
             stub_functions=tuple(self.stub_functions),
             nested=tuple(
                 (names.legal(names.preferred_name(entry.spec), self.reserved), entry.name)
-                for entry in nested
-                if entry not in heirs and entry.name != names.preferred_name(entry.spec)
+                for entry in earlier
+                if entry.name != names.preferred_name(entry.spec)
             ),
         )
 
-    def _runtime_base(self, constructors: Constructors) -> str:
+    def _runtime_base(self, info: ClassInfo) -> str:
         if self.is_module:
-            return "Module"
+            return "Layer" if info.twin else "Module"
         fields = self.fields
         all_public = len(fields.public) == len(fields.rows) and not fields.opaque
-        has_tensors = any(public.conversion.tensors for public in fields.public)
-        is_record = all_public and has_tensors and constructors.blank is not None
+        has_tensors = any(public.has_tensors for public in fields.public)
+        is_record = all_public and has_tensors and info.constructor_fields is not None
         return "Record" if is_record and not fields.options else "Struct"
-
-
-def _attribute(public: PublicField) -> Attribute:
-    gives = str(public.conversion.gives)
-    return Attribute(public.name, gives, public.doc, read_only=public.field.type.const)

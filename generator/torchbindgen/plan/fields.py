@@ -1,21 +1,25 @@
 """The fields and options of a class: what C++ exposes, and what Python calls them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from torchbindgen.model.spec import Class, Field, Option
 from torchbindgen.plan import known_types, names
-from torchbindgen.plan.catalog import Entry
 from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable
+from torchbindgen.plan.cpp import BoundField
+from torchbindgen.plan.expressions import Annotation
+from torchbindgen.plan.inventory import Entry
 from torchbindgen.plan.options import BoundOption, bind_option
-from torchbindgen.plan.output import FieldRow, Outcome, Status
+from torchbindgen.plan.output import Status, Subject
 from torchbindgen.plan.routines import Collected
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PublicField:
     field: Field
     name: str
-    conversion: Conversion
+    accepts: Annotation | None  # None if Python cannot set it
+    gives: Annotation
+    has_tensors: bool
     doc: str
 
 
@@ -23,11 +27,11 @@ class PublicField:
 class Fields:
     """Inherited ones are included, as C++ looks fields up in one table for each class."""
 
-    rows: dict[str, FieldRow] = field(default_factory=dict)
-    types: dict[str, Field | Option] = field(default_factory=dict)  # by row
+    rows: dict[str, BoundField] = field(default_factory=dict)
+    types: dict[str, Field | Option] = field(default_factory=dict)  # of the rows that are copied
     public: list[PublicField] = field(default_factory=list)
     options: list[BoundOption] = field(default_factory=list)
-    opaque: list[str] = field(default_factory=list)
+    opaque: list[str] = field(default_factory=list)  # what a copy would lose
 
 
 def plan_fields(
@@ -35,11 +39,12 @@ def plan_fields(
 ) -> Fields:
     assert isinstance(entry.spec, Class)
     planner = _FieldPlanner(conversions, entry, reserved, collected)
-    for owner in conversions.catalog.chain(entry.spec):
+    for owner in conversions.inventory.chain(entry.spec):
         for option in owner.options:
             planner.add_option(owner, option)
         for member in owner.fields:
             planner.add_field(owner, member)
+        planner.nearer |= {each.name for each in (*owner.options, *owner.fields, *owner.methods)}
     return planner.fields
 
 
@@ -52,7 +57,7 @@ class _FieldPlanner:
         self.reserved = reserved
         self.collected = collected
         self.fields = Fields()
-        self.seen: set[str] = set()
+        self.nearer: set[str] = set()  # the names that derived classes have declared
 
     def add_option(self, owner: Class, option: Option) -> None:
         try:
@@ -60,19 +65,19 @@ class _FieldPlanner:
         except Unbindable as obstacle:
             self._report(owner, option.name, "skipped", str(obstacle))
             if option.storage:
-                self.add_field(
-                    owner, Field(name=option.storage, type=option.type, access="private")
-                )
+                storage = Field(name=option.storage, type=option.type, access="private")
+                self.add_field(owner, storage)
             return
         if all(other.name != bound.name for other in self.fields.options):
             self.fields.options.append(bound)
             self._report(owner, option.name, "bound", f"{self.entry.python}.{bound.name}")
         self.collected.needs |= bound.conversion.needs
         if option.storage:
-            self._add_row(owner, option, option.storage, bound.conversion)
+            self._add_row(owner, option, bound.conversion)
 
     def add_field(self, owner: Class, member: Field) -> None:
         decided = self._declarer(owner).decisions.member(member.name, names.legal(member.name))
+        is_public = member.access == "public"
         try:
             if member.static or member.unsupported:
                 raise Unbindable(member.unsupported or "a static field; add a function for it")
@@ -82,37 +87,68 @@ class _FieldPlanner:
         except Unbindable as obstacle:
             harmless = member.static or decided.rebuilt or member.type.name in known_types.STATELESS
             self.fields.opaque += [member.name] * (not harmless)
-            if member.access == "public" or not harmless:
+            if not self._add_uncopyable(owner, member) and (is_public or not harmless):
                 self._report(owner, member.name, "skipped", decided.skip or str(obstacle))
             return
         self.collected.needs |= conversion.needs
-        row = self._add_row(owner, member, member.name, conversion)
-        if member.access != "public":
-            return
-        if decided.skip or row != member.name:
+        row = self._add_row(owner, member, conversion)
+        if is_public:
+            accepts = None if member.type.const else conversion.accepts
+            self._publish(owner, member, row, replace(conversion, accepts=accepts))
+
+    def _add_uncopyable(self, owner: Class, member: Field) -> bool:
+        """Lets the runtime look inside, and Python too where it can. Returns whether Python can."""
+        if member.static or member.unsupported or member.type.is_reference:
+            return False
+        conversion = self.conversions.in_place(member.type)
+        if conversion is None:
+            return False
+        is_shown = member.access == "public" and conversion.gives is not None
+        if not (is_shown or conversion.tensors or conversion.modules):
+            return False
+        self.collected.needs |= conversion.needs
+        row = self._add_row(owner, member, conversion)
+        self.fields.rows[row.name] = replace(row, access="read-only" if is_shown else "opaque")
+        del self.fields.types[row.name]
+        if is_shown:
+            self._publish(owner, member, row, replace(conversion, accepts=None))
+        return is_shown
+
+    def _publish(self, owner: Class, member: Field, row: BoundField, conversion: Conversion) -> None:
+        decided = self._declarer(owner).decisions.member(member.name, names.legal(member.name))
+        if decided.skip or row.name != member.name:
             self._report(owner, member.name, "skipped", decided.skip or "a derived class hides it")
             return
-        name = decided.rename or names.legal(member.name, self.reserved)
-        self.fields.public.append(PublicField(member, name, conversion, decided.doc or member.doc))
-        self._report(owner, member.name, "bound", f"{self.entry.python}.{name}")
+        assert conversion.gives
+        public = PublicField(
+            field=member,
+            name=decided.rename or names.legal(member.name, self.reserved),
+            accepts=conversion.accepts,
+            gives=conversion.gives,
+            has_tensors=conversion.tensors,
+            doc=decided.doc or member.doc,
+        )
+        self.fields.public.append(public)
+        self._report(owner, member.name, "bound", f"{self.entry.python}.{public.name}")
 
-    def _add_row(
-        self, owner: Class, member: Field | Option, storage: str, conversion: Conversion
-    ) -> str:
-        # Qualified only where a nearer class has a member of that name.
-        access = f"{owner.cpp}::{storage}" if storage in self.seen else storage
-        name = f"{owner.name}::{member.name}" if member.name in self.fields.rows else member.name
-        self.seen.add(storage)
-        is_slot = conversion.tensors or conversion.modules
-        self.fields.rows[name] = FieldRow(name=name, access=access, is_slot=is_slot)
-        self.fields.types[name] = member
-        return name
+    def _add_row(self, owner: Class, member: Field | Option, conversion: Conversion) -> BoundField:
+        row = BoundField(
+            name=f"{owner.name}::{member.name}" if member.name in self.fields.rows else member.name,
+            owner=owner.cpp,
+            member=member.name,
+            reached_by="accessor",
+            is_hidden=member.name in self.nearer,
+            is_slot=conversion.tensors or conversion.modules,
+        )
+        if isinstance(member, Field):
+            row = replace(row, reached_by="name" if member.access == "public" else "exposure")
+        self.fields.rows[row.name] = row
+        self.fields.types[row.name] = member
+        return row
 
     def _declarer(self, owner: Class) -> Entry:
-        return self.conversions.catalog.types.get(owner.cpp, self.entry)
+        return self.conversions.inventory.types.get(owner.cpp, self.entry)
 
     def _report(self, owner: Class, member: str, status: Status, detail: str) -> None:
         if self._declarer(owner) is self.entry:  # a bound base reports its own
-            self.collected.outcomes.append(
-                Outcome(f"{self.entry.spec.cpp}::{member}", status, detail)
-            )
+            self.collected.report(Subject(self.entry.spec.cpp, member), status, detail)

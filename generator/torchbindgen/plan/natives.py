@@ -1,146 +1,159 @@
-"""The C++ lambda for one overload, and what its parameters and result look like from Python."""
+"""The native function for one C++ overload, and what its parameters and result are in Python."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from torchbindgen.model.cpp_type import REFERENCE, RVALUE_REFERENCE, VOID, CppType
-from torchbindgen.model.spec import Class, Parameter, Routine
+from torchbindgen.model.spec import Parameter, Routine
 from torchbindgen.plan import known_types as known
-from torchbindgen.plan import names
-from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable
+from torchbindgen.plan import names, ownership
+from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable, Undefined
+from torchbindgen.plan.cpp import Call, Construct, Native, NativeParameter, Passing, Receiver
 from torchbindgen.plan.defaults import python_default
-from torchbindgen.plan.output import NEVER_DEFINED, Native
+from torchbindgen.plan.expressions import NONE, OMITTED, Annotation, Expression, allows_none
+from torchbindgen.plan.output import NEVER_DEFINED, Subject
 
-OMITTED = "..."  # what Python passes for a default that only C++ can evaluate
+# What the generated code of a function uses itself.
+_TAKEN = ("self", "torch", "_native", "_rt", "Bound_", "method_")
 
 
-@dataclass(frozen=True)
-class Slot:
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """A C++ overload, and how a native function would reach it."""
+
+    subject: Subject
+    routine: Routine
+    call: Call
+    receiver: Receiver | None = None
+    virtual_name: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoundParameter:
     """A C++ parameter, as Python fills it."""
 
+    native: NativeParameter
     cpp_name: str
-    name: str
-    type: CppType
+    annotation: Annotation
     conversion: Conversion
-    default: str | None  # Python source
-    declaration: str
-    argument: str  # what the lambda passes on
-    takes_none: bool
-    is_lent: bool
+    default: Expression | None
+    has_python_state: bool
 
     @property
-    def annotation(self) -> str:
-        return str(self.conversion.accepts)
+    def name(self) -> str:
+        return self.native.name
+
+    @property
+    def type(self) -> CppType:
+        return self.native.type
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Callee:
     """A C++ overload that can be called."""
 
     native: Native
-    slots: tuple[Slot, ...]
-    gives: str
+    parameters: tuple[BoundParameter, ...]
+    gives: Annotation
     gives_module: bool
     needs: frozenset[CppType]
 
 
-@dataclass(frozen=True)
-class Target:
-    """How a lambda reaches what it calls."""
-
-    call: Callable[[str], str]  # from the arguments to the C++ expression
-    receiver: str | None = None  # the declaration of `self`
-    creates: bool = False
-
-
-def callee(conversions: Conversions, routine: Routine, target: Target, name: str) -> Callee:
+def plan_callee(conversions: Conversions, candidate: Candidate) -> Callee:
+    routine = candidate.routine
     if routine.unsupported:
         raise Unbindable(f"C++ marks it as: {routine.unsupported}; wrap it in a plain function")
-    if routine.symbol in conversions.catalog.request.undefined:
-        raise Unbindable(
+    if routine.symbol in conversions.inventory.request.undefined:
+        raise Undefined(
             f"declared but {NEVER_DEFINED}; add its file with --source or --link, "
             "or define it under `cpp` in an override"
         )
-    slots = _slots(conversions, routine.parameters)
-    call = target.call(", ".join(slot.argument for slot in slots))
-    result = Conversion(None, "None")
-    if target.creates:
-        returns, body = "tbg::Created", f"return tbg::created({call});"
-    elif routine.returns == VOID:
-        returns, body = "tbg::Nothing", f"{call}; return {{}};"
-    else:
+    parameters = _parameters(conversions, routine.parameters)
+    result, returns = Conversion(None, NONE), VOID
+    if routine.returns != VOID and not isinstance(candidate.call, Construct):
         result = conversions.of(routine.returns)
-        returns, body = str(_returned(conversions, routine, result)), f"return {call};"
-    receiver = [target.receiver] if target.receiver else []
-    labels = [slot.name + "?" * slot.takes_none for slot in slots]
+        returns = _returned(conversions, routine, result)
+    if result.gives is None:
+        raise Unbindable(f"the override that maps {routine.returns.decayed} has no `to_via`")
     native = Native(
-        name=name,
-        names=" ".join(["self"] * len(receiver) + labels),
-        parameters=(*receiver, *(slot.declaration for slot in slots)),
+        receiver=candidate.receiver,
+        parameters=tuple(parameter.native for parameter in parameters),
+        call=candidate.call,
         returns=returns,
-        body=body,
-        symbol=routine.symbol,
+        keeper=ownership.keeper(
+            conversions, candidate.subject.entity, routine, candidate.call, candidate.receiver
+        ),
+        virtual_name=candidate.virtual_name,
     )
-    needs = result.needs.union(*(slot.conversion.needs for slot in slots))
-    gives_module = result.modules and conversions.is_shared(routine.returns.decayed)
-    return Callee(native, slots, str(result.gives), gives_module, needs)
+    return Callee(
+        native=native,
+        parameters=parameters,
+        gives=result.gives,
+        gives_module=result.modules and conversions.is_shared(routine.returns.decayed),
+        needs=result.needs.union(*(parameter.conversion.needs for parameter in parameters)),
+    )
 
 
 def _returned(conversions: Conversions, routine: Routine, result: Conversion) -> CppType:
     cpp = routine.returns
-    if result.gives is None:
-        raise Unbindable(f"the override that maps {cpp.decayed} has no `to_via`")
-    is_object = cpp.decayed in conversions.catalog.classes and not known.is_converted(cpp.decayed)
-    # Python shows a struct where it lies only if it can keep its owner alive.
-    stays_alive = not routine.static or conversions.catalog.is_module(cpp.decayed)
-    if cpp.name == REFERENCE and is_object and stays_alive:
+    # Python shows a value where it lies only if it can keep its owner alive.
+    has_owner = not routine.static or conversions.inventory.is_module(cpp.decayed)
+    is_container = cpp.is_mutable_reference and cpp.decayed.name in known.CONTAINERS
+    if cpp.name == REFERENCE and has_owner and (conversions.is_object(cpp) or is_container):
         return cpp
     if not result.copyable and cpp.is_reference:
         raise Unbindable(f"it returns a reference to a {cpp.decayed}, which cannot be copied")
     return cpp.decayed
 
 
-def _slots(conversions: Conversions, parameters: tuple[Parameter, ...]) -> tuple[Slot, ...]:
-    slots: list[Slot] = []
+def _parameters(
+    conversions: Conversions, parameters: tuple[Parameter, ...]
+) -> tuple[BoundParameter, ...]:
+    bound: list[BoundParameter] = []
     for index, parameter in enumerate(parameters):
-        taken = {"self", "torch", "_native", "_rt", *(slot.name for slot in slots)}
-        name = names.legal(parameter.name or f"arg{index}", taken)
+        name = names.legal(parameter.name or f"arg{index}", {*_TAKEN, *(p.name for p in bound)})
         # Python has no parameter without a default after one with.
         optional = all(later.default not in (None, "?") for later in parameters[index:])
-        has_tensor = any(slot.type == known.TENSOR for slot in slots)
+        has_tensor = any(earlier.type == known.TENSOR for earlier in bound)
         written = parameter if optional else replace(parameter, default=None)
-        slots.append(_slot(conversions, written, name, has_tensor))
-    return tuple(slots)
+        bound.append(_parameter(conversions, written, name, has_tensor))
+    return tuple(bound)
 
 
-def _slot(conversions: Conversions, parameter: Parameter, name: str, has_tensor: bool) -> Slot:
+def _parameter(
+    conversions: Conversions, parameter: Parameter, name: str, has_tensor: bool
+) -> BoundParameter:
     cpp, bare = parameter.type, parameter.type.decayed
     conversion = conversions.of(cpp)
     if conversion.accepts is None:
         raise Unbindable(f"the override that maps {bare} has no `from_via`")
-    is_struct = isinstance(conversions.catalog.classes.get(bare), Class) and not (
-        known.is_converted(bare)
-    )
-    written_back = is_struct or conversions.is_shared(bare) or bare.name == "std::vector"
-    if cpp.is_mutable_reference and not written_back:
+    if cpp.is_mutable_reference and not conversions.is_written_back(bare):
         raise Unbindable(f"Python cannot see what C++ writes to `{cpp} {parameter.name}`")
     if cpp.name != REFERENCE and not conversion.copyable:
         raise Unbindable(f"it takes a {bare} by value, which cannot be copied")
 
-    default = parameter.default and python_default(conversions, bare, parameter.default)
-    # `const T&` for all that C++ only reads, so that more overloads share one signature.
-    declaration, argument = f"{replace(bare, const=True)}& {name}", name
+    default = python_default(conversions, bare, parameter.default) if parameter.default else None
+    passing: Passing = "read"
     if cpp.is_mutable_reference:
-        declaration = f"{cpp} {name}"
+        passing = "written"
     elif parameter.default and not default and conversion.copyable:
-        default, declaration = OMITTED, f"tbg::Omissible<{bare}> {name}"
-        argument = f"{name} ? *{name} : tbg::by_default<{bare}>({parameter.default})"
+        passing, default = "omissible", OMITTED
     elif cpp.name == RVALUE_REFERENCE:
-        declaration, argument = f"{bare} {name}", f"std::move({name})"
+        passing = "moved"
     # Few functions expect their first tensor undefined, and some would crash on it.
     may_be_undefined = bare == known.TENSOR and (has_tensor or default is not None)
-    takes_none = default == "None" or may_be_undefined or str(conversion.accepts).endswith("None")
-    lent = conversions.is_lent(bare)
-    return Slot(
-        parameter.name, name, bare, conversion, default, declaration, argument, takes_none, lent
+    native = NativeParameter(
+        name=name,
+        type=bare,
+        passing=passing,
+        takes_none=default == NONE or may_be_undefined or allows_none(conversion.accepts),
+        is_rvalue=cpp.name == RVALUE_REFERENCE,
+        default=parameter.default if passing == "omissible" else None,
+    )
+    return BoundParameter(
+        native=native,
+        cpp_name=parameter.name,
+        annotation=conversion.accepts,
+        conversion=conversion,
+        default=default,
+        has_python_state=conversions.has_python_state(bare),
     )

@@ -1,120 +1,66 @@
-"""A plan: everything that the templates print, with no decision left to them.
+"""A plan: everything that the templates print, with no decision left to them."""
 
-Annotations name their types in full (`builtins.int`), and are shortened for each stub.
-"""
-
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from torchbindgen.model.cpp_type import CppType
+from torchbindgen.model.spec import Routine
+from torchbindgen.plan import names
+from torchbindgen.plan.cpp import Binding, MappedType, Shard
+from torchbindgen.plan.python import PythonClass, PythonEnum, PythonFunction, PythonModule
 
 Status: TypeAlias = Literal["bound", "provided", "skipped"]
 NEVER_DEFINED = "never defined"  # in the reason for all that a link has shown to be missing
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What became of one C++ declaration. "provided" means that Python has it in another form."""
+class Subject:
+    """What an outcome is about: a class, enum or function, or a member or an overload of one."""
 
-    member: str
-    status: Status
-    detail: str  # the Python name, or the reason
-
-
-@dataclass(frozen=True, kw_only=True)
-class Native:
-    """A C++ lambda that the extension module exposes."""
-
-    name: str
-    names: str  # of its parameters, spaced; those that accept None end in "?"
-    parameters: tuple[str, ...]
-    returns: str
-    body: str
-    symbol: str = ""
-
-
-@dataclass(frozen=True, kw_only=True)
-class FieldRow:
-    name: str
-    access: str  # the C++ expression for it in `object`
-    is_slot: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class Binding:
-    """The C++ for one class, enum or function."""
-
-    kind: Literal["module", "structure", "enum", "function"]
-    identifier: str
-    python: str
-    cpp: str
-    spec: str
-    header: str | None
-    fields: tuple[FieldRow, ...] = ()
-    bases: tuple[str, ...] = ()
-    direct: bool = False
-    natives: tuple[Native, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Stub:
-    parameters: tuple[str, ...]
-    returns: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Overload:
-    parameters: tuple[str, ...]
-    body: tuple[str, ...]
-    stubs: tuple[Stub, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class PythonFunction:
-    name: str
-    overloads: tuple[Overload, ...]
-    doc: str = ""
-    static: bool = False
-    wrappers: tuple[str, ...] = ()  # decorators around the whole set of overloads, innermost first
+    entity: CppType
+    member: str = ""
+    routine: Routine | None = None
 
     @property
-    def is_public(self) -> bool:
-        return not self.name.startswith("_cpp_")
+    def name(self) -> str:
+        """Qualified. All overloads of a function share it."""
+        return f"{self.entity}::{self.member}" if self.member else str(self.entity)
 
-    @property
-    def stubs(self) -> tuple[Stub, ...]:
-        return tuple(dict.fromkeys(stub for overload in self.overloads for stub in overload.stubs))
+    def __str__(self) -> str:
+        return overload_name(self.name, self.routine) if self.routine else self.name
+
+
+def overload_name(name: str, routine: Routine) -> str:
+    """As the report spells it, and as an override may."""
+    parameters = ", ".join(str(parameter.type) for parameter in routine.parameters)
+    return f"{name}({parameters}){' const' * routine.const}"
 
 
 @dataclass(frozen=True)
-class Attribute:
-    name: str
-    annotation: str
-    doc: str = ""
-    read_only: bool = False
+class Outcome:
+    """What became of one C++ declaration. "provided" means that Python has it in another form."""
+
+    subject: Subject
+    status: Status
+    detail: str  # the Python name, or the reason
+    is_undefined: bool = False  # it is skipped because the link lacked its definition
+
+    @property
+    def member(self) -> str:
+        return str(self.subject)
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is about the user's code rather than libtorch's."""
+        return not names.is_libtorch(self.subject.entity)
 
 
-@dataclass(frozen=True, kw_only=True)
-class PythonClass:
-    name: str
-    base: str  # as the generated code names it
-    base_module: str  # to import just before the class, as it may need earlier ones in turn
-    stub_base: str
-    spec: str
-    doc: str = ""
-    settings: tuple[tuple[str, str], ...] = ()  # class attributes, with their source text
-    functions: tuple[PythonFunction, ...] = ()
-    stub_attributes: tuple[Attribute, ...] = ()
-    stub_functions: tuple[PythonFunction, ...] = ()  # those that a setting or a base implements
-    nested: tuple[tuple[str, str], ...] = ()
+@dataclass(frozen=True)
+class LeftOutInput:
+    """A file or declaration that the header reader passed over."""
 
-
-@dataclass(frozen=True, kw_only=True)
-class PythonEnum:
-    name: str
-    spec: str
-    doc: str
-    values: tuple[tuple[str, int], ...]
+    place: str
+    reason: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,42 +73,19 @@ class Planned:
     needs: frozenset[CppType]
 
 
-@dataclass(kw_only=True)
-class PythonModule:
-    name: str  # dotted, within the package; empty for its root
-    enums: list[PythonEnum] = field(default_factory=list)
-    classes: list[PythonClass] = field(default_factory=list)
-    functions: list[PythonFunction] = field(default_factory=list)
-    aliases: list[tuple[str, str]] = field(default_factory=list)  # to a full dotted name
-    submodules: list[str] = field(default_factory=list)
-
-    @property
-    def defined(self) -> list[str]:
-        groups = (self.enums, self.classes, self.functions)
-        return [item.name for group in groups for item in group]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Shard:
-    headers: tuple[str, ...]  # libtorch's
-    bindings: tuple[Binding, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class MappedType:
-    cpp: str
-    via: str
-    from_via: str | None
-    to_via: str | None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     package: str
     modules: tuple[PythonModule, ...] = ()
     shards: tuple[Shard, ...]
-    tags: tuple[tuple[str, str], ...] = ()  # the C++ type and the string of each
+    tags: tuple[tuple[CppType, str], ...] = ()  # each tag of libtorch's, with its string
     mapped_types: tuple[MappedType, ...] = ()
     extra_cpp: str = ""
     outcomes: tuple[Outcome, ...] = ()
+    left_out: tuple[LeftOutInput, ...] = ()
     unmatched: tuple[tuple[str, str], ...] = ()  # the place and the cause, for each idle override
+
+    @property
+    def wrapped_symbols(self) -> list[str]:
+        bindings = (binding for shard in self.shards for binding in shard.bindings)
+        return sorted(forward.routine.symbol for each in bindings for forward in each.wrapped)

@@ -1,21 +1,21 @@
 """One Python function from the C++ overloads of one name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Routine
-from torchbindgen.model.twin import TwinSignature
+from torchbindgen.model.twin import TwinSignature, parse_signature
 from torchbindgen.plan import calls, known_types
-from torchbindgen.plan.calls import Site
-from torchbindgen.plan.catalog import Entry
-from torchbindgen.plan.conversions import Conversions, Unbindable
+from torchbindgen.plan.calls import Definition
+from torchbindgen.plan.conversions import Conversions, Unbindable, Undefined
+from torchbindgen.plan.cpp import Native
 from torchbindgen.plan.decisions import CONSTRUCTOR
-from torchbindgen.plan.natives import Callee, Target, callee
-from torchbindgen.plan.output import Native, Outcome, Overload, PythonFunction, Status
-from torchbindgen.plan.signatures import PythonParameter
+from torchbindgen.plan.inventory import Entry
+from torchbindgen.plan.natives import Callee, Candidate, plan_callee
+from torchbindgen.plan.output import Outcome, Status, Subject, overload_name
+from torchbindgen.plan.python import Overload, PythonFunction, PythonParameter
 from torchbindgen.plan.twins import TwinCall, TwinMatcher
-from torchbindgen.readers.twins import parse_signature
 
 
 @dataclass
@@ -26,12 +26,12 @@ class Collected:
     outcomes: list[Outcome] = field(default_factory=list)
     needs: set[CppType] = field(default_factory=set)
 
+    def report(self, subject: Subject, status: Status, detail: str) -> None:
+        self.outcomes.append(Outcome(subject, status, detail))
 
-@dataclass(frozen=True)
-class Candidate:
-    routine: Routine
-    target: Target
-    label: str  # for the report
+    def skip(self, subject: Subject, obstacle: Unbindable) -> None:
+        is_undefined = isinstance(obstacle, Undefined)
+        self.outcomes.append(Outcome(subject, "skipped", str(obstacle), is_undefined))
 
 
 @dataclass
@@ -41,141 +41,141 @@ class BoundOverload:
     twin: TwinCall | None = None
 
 
-def label(owner: str, routine: Routine) -> str:
-    parameters = ", ".join(str(parameter.type) for parameter in routine.parameters)
-    return f"{owner}({parameters}){' const' * routine.const}"
-
-
 class RoutinePlanner:
     def __init__(self, conversions: Conversions, entry: Entry, collected: Collected) -> None:
         self.conversions = conversions
+        self.inventory = conversions.inventory
         self.entry = entry
         self.collected = collected
 
-    def bind(self, site: Site, member: str, candidates: Sequence[Candidate]) -> list[BoundOverload]:
+    def bind(
+        self, definition: Definition, member: str, candidates: Sequence[Candidate]
+    ) -> list[BoundOverload]:
         """The overloads that Python can call, in the order to try them. Reports the others."""
         bound: list[BoundOverload] = []
         for candidate in sorted(candidates, key=_precedence):
             try:
-                overload = label(member or self.entry.spec.name, candidate.routine)
-                if reason := site.decided.skip or self.entry.decisions.member(overload).skip:
+                overload = overload_name(member or self.entry.spec.name, candidate.routine)
+                if reason := definition.decided.skip or self.entry.decisions.member(overload).skip:
                     raise Unbindable(reason)
                 if any(_shadows(other.routine, candidate.routine) for other in candidates):
                     raise Unbindable("C++ cannot tell it from the overload that has defaults")
-                made = callee(self.conversions, candidate.routine, candidate.target, "")
+                callees = self._callees(candidate)
             except Unbindable as obstacle:
-                self._report(candidate, "skipped", str(obstacle))
+                self.collected.skip(candidate.subject, obstacle)
                 continue
-            if any(_accepted(made) == _accepted(other.callee) for other in bound):
-                self._report(candidate, "provided", "another overload takes the same arguments")
+            if any(_accepted(callees[0]) == _accepted(other.callee) for other in bound):
+                reason = "another overload takes the same arguments"
+                self.collected.report(candidate.subject, "provided", reason)
             else:
-                bound.append(BoundOverload(candidate, made))
-                if shorter := _without_opaque_defaults(candidate.routine):
-                    made = callee(self.conversions, shorter, candidate.target, "")
-                    bound.append(BoundOverload(candidate, made))
+                bound += [BoundOverload(candidate, callee) for callee in callees]
         bound.sort(key=lambda each: self._breadth(each.callee))
-        self._match_twin(site, member, bound)
+        self._match_twin(definition, member, bound)
         if member == CONSTRUCTOR and any(each.twin for each in bound):
             bound = self._one_constructor(bound)
-        for number, each in enumerate(bound, start=1):
-            self._name(each, site, number)
-            self._report(each.candidate, "bound", self._python_name(site))
+        for each in bound:
+            each.callee = self.add_native(definition, each.callee)
+            self.collected.report(each.candidate.subject, "bound", self._python_name(definition))
         return bound
 
     def function(
         self,
-        site: Site,
+        definition: Definition,
         bound: list[BoundOverload],
         doc: str = "",
-        keywords: tuple[PythonParameter, ...] = (),
+        settable: Sequence[PythonParameter] = (),
     ) -> PythonFunction:
         overloads: dict[object, Overload] = {}
         for each in bound:
             if each.twin is None:
-                made = [calls.plain_overload(site, each.callee, keywords)]
+                made = [calls.plain_overload(definition, each.callee, settable)]
             else:
-                made = [calls.twin_overload(site, each.callee, each.twin)]
-                if each.twin.options_slot:
-                    made.append(calls.options_overload(site, each.callee, each.twin))
+                made = [calls.twin_overload(definition, each.callee, each.twin)]
+                if each.twin.options_parameter:
+                    made.append(calls.options_overload(definition, each.callee, each.twin))
             for overload in made:
-                overloads.setdefault(overload.stubs[0].parameters, overload)
+                unseen = None if each.twin else _unseen_in_stubs(each.callee)
+                overloads.setdefault((overload.stubs[0].parameters, unseen), overload)
         docs = dict.fromkeys(each.candidate.routine.doc for each in bound)
-        makes_module = site.role == "function" and any(each.callee.gives_module for each in bound)
+        is_function = definition.role == "function"
+        makes_module = is_function and any(each.callee.gives_module for each in bound)
         return PythonFunction(
-            name=site.name,
+            name=definition.name,
+            kind="function" if is_function else "method",
             overloads=tuple(overloads.values()),
-            doc=site.decided.doc or "\n\n".join(filter(None, docs)) or doc,
-            wrappers=("_rt.factory",) * makes_module,
+            doc=definition.decided.doc or "\n\n".join(filter(None, docs)) or doc,
+            wrapper="factory" if makes_module else None,
         )
 
-    def _match_twin(self, site: Site, member: str, bound: list[BoundOverload]) -> None:
-        twin = self._twin_signature(site, member)
-        known = [name for each in bound for s in each.callee.slots for name in (s.name, s.cpp_name)]
+    def add_native(self, definition: Definition, callee: Callee) -> Callee:
+        """Gives the callee's native function its name, and has it compiled."""
+        member = "new" if definition.role == "constructor" else definition.name
+        name = stem = f"{self.entry.identifier}__{member}"
+        taken, number = {native.name for native in self.collected.natives}, 1
+        while name in taken:
+            number += 1
+            name = f"{stem}__{number}"
+        self.collected.natives.append(replace(callee.native, name=name))
+        self.collected.needs |= callee.needs
+        return replace(callee, native=self.collected.natives[-1])
+
+    def _callees(self, candidate: Candidate) -> list[Callee]:
+        """A default that cannot be written out, such as a lambda, still suits a shorter call."""
+        parameters = candidate.routine.parameters
+        opaque = [index for index, p in enumerate(parameters) if p.default == "?"]
+        routines = [replace(candidate.routine, parameters=parameters[:i]) for i in opaque[:1]]
+        return [
+            plan_callee(self.conversions, replace(candidate, routine=routine))
+            for routine in (candidate.routine, *routines)
+        ]
+
+    def _match_twin(self, definition: Definition, member: str, bound: list[BoundOverload]) -> None:
+        twin = self._twin_signature(definition, member)
+        parameters = [parameter for each in bound for parameter in each.callee.parameters]
+        known = [name for parameter in parameters for name in (parameter.name, parameter.cpp_name)]
         self.entry.decisions.note_arguments(member, [*known, *(p.name for p in twin or ())])
         if twin is None:
             return
-        is_module = self.conversions.catalog.is_module(self.entry.spec.cpp)
+        is_module = self.inventory.is_module(self.entry.spec.cpp)
+        shown = self._python_name(definition).removeprefix(f"{self.entry.module}.")
         for each in bound:
-            shown = self._python_name(site).rpartition(f"{self.entry.module}.")[2]
-            matcher = TwinMatcher(self.conversions, each.callee.slots, site.decided, shown)
+            matcher = TwinMatcher(self.conversions, each.callee.parameters, definition.decided, shown)
             each.twin = matcher.match(twin, constructs_module=is_module and member == CONSTRUCTOR)
 
-    def _twin_signature(self, site: Site, member: str) -> TwinSignature | None:
-        if site.decided.signature is not None:
-            return parse_signature(site.decided.signature)
+    def _twin_signature(self, definition: Definition, member: str) -> TwinSignature | None:
+        if definition.decided.signature is not None:
+            return parse_signature(definition.decided.signature)
         name = ".".join(filter(None, (self.entry.twin, member)))
-        return self.conversions.catalog.request.twins.signatures.get(name)
+        return self.inventory.request.twins.signatures.get(name)
 
     def _one_constructor(self, bound: list[BoundOverload]) -> list[BoundOverload]:
         """The twin's arguments and an options object do all that the shorthand overloads do."""
-        matched = [each for each in bound if each.twin]
-        best = max(matched, key=lambda each: _reach(each.twin))
+        best = max((each for each in bound if each.twin), key=lambda each: _reach(each.twin))
         for each in bound:
             if each is not best:
-                self._report(each.candidate, "provided", "torch's arguments, or an options object")
+                reason = "torch's arguments, or an options object"
+                self.collected.report(each.candidate.subject, "provided", reason)
         return [best]
 
-    def _breadth(self, made: Callee) -> tuple[int, int]:
+    def _breadth(self, callee: Callee) -> tuple[int, int, int]:
         """Narrow overloads go first: an int also passes as a float, and a class as its base."""
-        classes = self.conversions.catalog.classes
-        wide = {*known_types.FLOATS, "c10::Scalar", "std::function", known_types.ANY_MODULE}
-        nodes = [node for slot in made.slots for node in slot.type.walk()]
-        holders = self.conversions.catalog.holders
-        objects = [
-            classes[c] for node in nodes if (c := holders.get(node, node.decayed)) in classes
-        ]
+        classes, holders = self.inventory.classes, self.inventory.holders
+        nodes = [node for parameter in callee.parameters for node in parameter.type.walk()]
+        objects = [classes[c] for n in nodes if (c := holders.get(n, n.decayed)) in classes]
         depth = sum(len(spec.bases) for spec in objects if not spec.options)
-        return sum(node.name in wide for node in nodes), -depth
+        same_length = len(callee.parameters)
+        bits = sum(known_types.INTEGERS.get(node.name, 0) for node in nodes) * bool(same_length)
+        return sum(node.name in known_types.WIDE for node in nodes), -depth, bits
 
-    def _name(self, each: BoundOverload, site: Site, number: int) -> None:
-        member = "new" if site.role == "constructor" else site.name
-        name = f"{self.entry.identifier}__{member}" + (f"__{number}" if number > 1 else "")
-        each.callee = replace(each.callee, native=replace(each.callee.native, name=name))
-        self.collected.natives.append(each.callee.native)
-        self.collected.needs |= each.callee.needs
-
-    def _python_name(self, site: Site) -> str:
-        is_member = site.role != "constructor" and self.entry.spec.cpp in site.catalog.classes
-        return f"{self.entry.python}.{site.name}" if is_member else self.entry.python
-
-    def _report(self, candidate: Candidate, status: Status, detail: str) -> None:
-        self.collected.outcomes.append(Outcome(candidate.label, status, detail))
-
-
-def calling(prefix: str) -> Callable[[str], str]:
-    return lambda arguments: f"{prefix}({arguments})"
+    def _python_name(self, definition: Definition) -> str:
+        is_member = definition.role != "constructor" and self.entry.spec.cpp in self.inventory.classes
+        return f"{self.entry.python}.{definition.name}" if is_member else self.entry.python
 
 
 def _precedence(candidate: Candidate) -> tuple[bool, int]:
     """Of overloads that look alike from Python, the first is kept: one that loses no digits."""
     types = [node.name for p in candidate.routine.parameters for node in p.type.walk()]
     return candidate.routine.const, -sum(name in ("double", "int64_t") for name in types)
-
-
-def _without_opaque_defaults(routine: Routine) -> Routine | None:
-    """A default that cannot be written out, such as a lambda, still applies to a shorter call."""
-    opaque = [index for index, p in enumerate(routine.parameters) if p.default == "?"]
-    return replace(routine, parameters=routine.parameters[: opaque[0]]) if opaque else None
 
 
 def _shadows(longer: Routine, routine: Routine) -> bool:
@@ -187,9 +187,15 @@ def _shadows(longer: Routine, routine: Routine) -> bool:
     return is_rival and same and bool(rest) and all(parameter.default for parameter in rest)
 
 
-def _accepted(made: Callee) -> list[tuple[str, bool]]:
-    return [(slot.annotation, slot.default is None) for slot in made.slots]
+def _accepted(callee: Callee) -> object:
+    return [(p.annotation, p.default is None) for p in callee.parameters], _unseen_in_stubs(callee)
+
+
+def _unseen_in_stubs(callee: Callee) -> tuple[object, ...]:
+    """What else tells overloads apart: the widths of integers, and whether the object is const."""
+    nodes = [node.name for parameter in callee.parameters for node in parameter.type.walk()]
+    return callee.native.receiver, *(known_types.INTEGERS.get(name) for name in nodes if name in known_types.INTEGERS)
 
 
 def _reach(call: TwinCall | None) -> int:
-    return len(call.by_slot) + len(call.keywords) + bool(call.options_slot) if call else 0
+    return len(call.by_parameter) + len(call.keywords) + bool(call.options_parameter) if call else 0

@@ -1,17 +1,33 @@
 """Matches the arguments of a torch class or function to the parameters and options of C++'s."""
 
-import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from torchbindgen.model.override import Argument, Member
-from torchbindgen.model.spec import Class
-from torchbindgen.model.twin import TwinParameter, TwinSignature
+from torchbindgen.model.override import Argument, MemberOverride
+from torchbindgen.model.twin import TwinSignature
 from torchbindgen.plan.conversions import Conversions
-from torchbindgen.plan.natives import OMITTED, Slot
+from torchbindgen.plan.expressions import (
+    NONE,
+    OBJECT,
+    OMITTED,
+    Annotation,
+    Code,
+    Constant,
+    Expression,
+    Name,
+    OrElse,
+    TypeName,
+    parse_annotation,
+    parse_expression,
+    union,
+)
+from torchbindgen.plan.natives import BoundParameter
 from torchbindgen.plan.options import BoundOption, options_of
-from torchbindgen.plan.signatures import PythonParameter, source_of
+from torchbindgen.plan.python import AcceptOnly, PythonParameter
 
-_PLACEMENT = {"device": "torch.device | builtins.str | builtins.int", "dtype": "torch.dtype"}
+_PLACEMENT = {
+    "device": parse_annotation("torch.device | builtins.str | builtins.int"),
+    "dtype": TypeName("torch.dtype"),
+}
 
 
 @dataclass
@@ -19,47 +35,56 @@ class TwinCall:
     """A call in the twin's terms."""
 
     parameters: list[PythonParameter] = field(default_factory=list)
-    checks: list[str] = field(default_factory=list)
-    by_slot: dict[str, tuple[PythonParameter, str]] = field(default_factory=dict)  # and its value
-    options_slot: Slot | None = None
-    keywords: dict[str, str] = field(default_factory=dict)  # for the options' constructor
-    renamed_options: dict[str, str] = field(default_factory=dict)  # the twin's name to ours
+    checks: list[AcceptOnly] = field(default_factory=list)
+    # For each C++ parameter that the twin has: the twin's, and the value to pass.
+    by_parameter: dict[str, tuple[PythonParameter, Expression]] = field(default_factory=dict)
+    options_parameter: BoundParameter | None = None
+    keywords: dict[str, Expression] = field(default_factory=dict)  # for the options' constructor
+    option_names: dict[str, str] = field(default_factory=dict)  # from the twin's name to ours
     kept: list[PythonParameter] = field(default_factory=list)
     places: bool = False  # it has `device` and `dtype`
+
+    def value_for(self, parameter: BoundParameter) -> Expression:
+        if parameter.name in self.by_parameter:
+            return self.by_parameter[parameter.name][1]
+        return parameter.default or OMITTED
 
 
 class TwinMatcher:
     def __init__(
-        self, conversions: Conversions, slots: tuple[Slot, ...], decided: Member, callee: str
+        self,
+        conversions: Conversions,
+        parameters: tuple[BoundParameter, ...],
+        decided: MemberOverride,
+        callee: str,
     ) -> None:
-        self.conversions = conversions
-        self.slots = slots
+        self.parameters = parameters
         self.decided = decided
         self.callee = callee
         self.call = TwinCall()
         self.options: dict[str, BoundOption] = {}
         self.constructors: list[set[str]] = []  # the names that each of the options' requires
-        for slot in slots:
-            if found := options_of(conversions, slot.type):
-                self.call.options_slot, self.options = slot, found
-                spec: Class = conversions.catalog.classes[slot.type]
+        for parameter in parameters:
+            if found := options_of(conversions, parameter.type):
+                self.call.options_parameter, self.options = parameter, found
                 self.constructors = [
                     {p.name for p in constructor.parameters if p.default is None}
-                    for constructor in spec.constructors
+                    for constructor in conversions.inventory.classes[parameter.type].constructors
                 ]
+        self.plain = [p for p in parameters if p is not self.call.options_parameter]
 
     def match(self, twin: TwinSignature, constructs_module: bool) -> TwinCall | None:
         """None if the twin's arguments leave a parameter of C++'s without a value."""
         targets = self._targets(twin)
-        for parameter in twin:
-            argument = self.decided.arguments.get(parameter.name, Argument())
-            default = parameter.default
-            if parameter.name in self.decided.defaults:
-                default = source_of(self.decided.defaults[parameter.name])
-            parameter = TwinParameter(parameter.name, parameter.kind, default)
+        for theirs in twin:
+            argument = self.decided.arguments.get(theirs.name, Argument())
+            default = parse_expression(theirs.default) if theirs.default else None
+            if theirs.name in self.decided.defaults:
+                default = Constant(self.decided.defaults[theirs.name])
+            parameter = PythonParameter(theirs.name, OBJECT, default, theirs.kind)
             target = targets.get(parameter.name)
-            if isinstance(target, Slot):
-                self._to_slot(parameter, argument, target)
+            if isinstance(target, BoundParameter):
+                self._to_parameter(parameter, argument, target)
             elif target:
                 self._to_option(parameter, argument, target)
             elif constructs_module and parameter.name in _PLACEMENT:
@@ -69,69 +94,71 @@ class TwinMatcher:
                 self._to_nothing(parameter, argument)
         return self.call if self._is_complete(targets) else None
 
-    def _targets(self, twin: TwinSignature) -> dict[str, Slot | BoundOption]:
-        slots = [slot for slot in self.slots if slot is not self.call.options_slot]
-        by_name: dict[str, Slot | BoundOption] = {**self.options, **{s.cpp_name: s for s in slots}}
+    def _targets(self, twin: TwinSignature) -> dict[str, BoundParameter | BoundOption]:
+        by_name: dict[str, BoundParameter | BoundOption] = {**self.options}
+        by_name |= {parameter.cpp_name: parameter for parameter in self.plain}
         targets = {}
-        for parameter in twin:
-            argument = self.decided.arguments.get(parameter.name, Argument())
-            if (argument.to or parameter.name) in by_name and argument.only is None:
-                targets[parameter.name] = by_name[argument.to or parameter.name]
+        for theirs in twin:
+            argument = self.decided.arguments.get(theirs.name, Argument())
+            if (argument.to or theirs.name) in by_name and argument.only is None:
+                targets[theirs.name] = by_name[argument.to or theirs.name]
         # What is left on both sides at one position differs only in name: `hx` and `hx_opt`.
-        for parameter, slot in zip(twin, self.slots, strict=False):
-            is_free = slot in slots and slot not in targets.values()
-            if is_free and parameter.name not in targets and parameter.kind == "positional":
-                argument = self.decided.arguments.get(parameter.name, Argument())
+        for theirs, ours in zip(twin, self.parameters, strict=False):
+            is_free = ours in self.plain and ours not in targets.values()
+            if is_free and theirs.name not in targets and theirs.kind == "positional":
+                argument = self.decided.arguments.get(theirs.name, Argument())
                 if argument.only is None and not argument.ignore and not argument.to:
-                    targets[parameter.name] = slot
+                    targets[theirs.name] = ours
         return targets
 
-    def _add(self, twin: TwinParameter, argument: Argument, annotation: str) -> PythonParameter:
-        added = PythonParameter(
-            twin.name, argument.annotation or annotation, twin.default, twin.kind
-        )
-        self.call.parameters.append(added)
-        return added
+    def _add(
+        self, theirs: PythonParameter, argument: Argument, annotation: Annotation
+    ) -> PythonParameter:
+        given = parse_annotation(argument.annotation) if argument.annotation else None
+        self.call.parameters.append(replace(theirs, annotation=given or annotation))
+        return self.call.parameters[-1]
 
-    def _to_slot(self, twin: TwinParameter, argument: Argument, slot: Slot) -> None:
-        value = argument.value or twin.name
-        if twin.default == "None" and not slot.takes_none and slot.default and not argument.value:
-            value = f"{slot.default} if {value} is None else {value}"
-        self.call.by_slot[slot.name] = self._add(twin, argument, slot.annotation), value
+    def _to_parameter(
+        self, theirs: PythonParameter, argument: Argument, ours: BoundParameter
+    ) -> None:
+        value = _value(theirs, argument)
+        refuses_none = theirs.default == NONE and not ours.native.takes_none
+        if refuses_none and ours.default and not argument.value:
+            value = OrElse(value, ours.default)
+        self.call.by_parameter[ours.name] = self._add(theirs, argument, ours.annotation), value
 
-    def _to_option(self, twin: TwinParameter, argument: Argument, option: BoundOption) -> None:
-        value = argument.value or twin.name
+    def _to_option(self, theirs: PythonParameter, argument: Argument, option: BoundOption) -> None:
+        value = _value(theirs, argument)
         required = any(option.option.name in names for names in self.constructors[:1])
-        if twin.default == "None" and not option.conversion.nullable and not required:
-            value = f"_rt.or_default({value})"
-        self._add(twin, argument, option.accepts)
+        if theirs.default == NONE and not option.conversion.nullable and not required:
+            value = OrElse(value, OMITTED)
+        self._add(theirs, argument, option.accepts)
         self.call.keywords[option.name] = value
-        if twin.name != option.name:
-            self.call.renamed_options[twin.name] = option.name
+        self.call.option_names[theirs.name] = option.name
 
-    def _to_nothing(self, twin: TwinParameter, argument: Argument) -> None:
-        if argument.ignore or argument.keep or twin.kind in ("args", "kwargs"):
-            added = self._add(twin, argument, _annotation([twin.default or OMITTED]))
+    def _to_nothing(self, theirs: PythonParameter, argument: Argument) -> None:
+        default = theirs.default or OMITTED
+        if argument.ignore or argument.keep or theirs.kind in ("args", "kwargs"):
+            added = self._add(theirs, argument, _type_of(default))
             self.call.kept += [added] * argument.keep
             return
-        accepted = [*map(source_of, argument.only)] if argument.only else [twin.default or OMITTED]
-        self._add(twin, argument, _annotation([*accepted, twin.default or accepted[0]]))
-        values = ", ".join(accepted)
-        self.call.checks.append(
-            f"_rt.accept_only({self.callee!r}, {twin.name!r}, {twin.name}, {values})"
-        )
+        accepted = tuple(map(Constant, argument.only)) if argument.only else (default,)
+        self._add(theirs, argument, union(*map(_type_of, (*accepted, theirs.default or accepted[0]))))
+        self.call.checks.append(AcceptOnly(self.callee, theirs.name, accepted))
 
-    def _is_complete(self, targets: dict[str, Slot | BoundOption]) -> bool:
+    def _is_complete(self, targets: dict[str, BoundParameter | BoundOption]) -> bool:
         given = {t.option.name for t in targets.values() if isinstance(t, BoundOption)}
         has_options = not self.options or any(names <= given for names in self.constructors)
-        rest = [slot for slot in self.slots if slot is not self.call.options_slot]
-        return has_options and all(s.name in self.call.by_slot or s.default for s in rest)
+        return has_options and all(p.name in self.call.by_parameter or p.default for p in self.plain)
 
 
-def _annotation(literals: list[str]) -> str:
-    """For an argument that C++ lacks: the types of the values that it may have."""
-    nodes = [ast.parse(literal, mode="eval").body for literal in literals]
-    types = [type(n.value).__name__ if isinstance(n, ast.Constant) else "object" for n in nodes]
-    named = {"NoneType": "None", "ellipsis": "builtins.object"}
-    found = dict.fromkeys(named.get(name, f"builtins.{name}") for name in types)
-    return " | ".join(sorted(found, key=lambda name: name == "None"))
+def _value(parameter: PythonParameter, argument: Argument) -> Expression:
+    return Code(argument.value) if argument.value else Name(parameter.name)
+
+
+def _type_of(value: Expression) -> Annotation:
+    """For an argument that C++ lacks."""
+    if value == NONE:
+        return NONE
+    is_plain = isinstance(value, Constant) and isinstance(value.value, int | float | str)
+    return TypeName(f"builtins.{type(vars(value)['value']).__name__}") if is_plain else OBJECT

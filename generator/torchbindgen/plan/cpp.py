@@ -1,0 +1,151 @@
+"""What the generated C++ must do. templates/cpp turns it into text."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from torchbindgen.model.cpp_type import VOID, CppType
+from torchbindgen.model.spec import Routine
+
+Passing: TypeAlias = Literal[
+    "read",  # by const reference, so that overloads which only read share one signature
+    "written",  # by mutable reference
+    "moved",
+    "omissible",  # Python may leave it to a default that only C++ can evaluate
+]
+Receiver: TypeAlias = Literal["module", "struct", "const struct"]
+# Who keeps a call's arguments alive. See plan/ownership.py.
+Keeper: TypeAlias = Literal["object", "result", "function"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class NativeParameter:
+    name: str
+    type: CppType  # without its reference or const
+    passing: Passing
+    takes_none: bool
+    default: str | None = None  # as the header has it
+
+
+@dataclass(frozen=True)
+class CallFunction:
+    name: str
+    scope: CppType | Literal["class", "global"]
+
+
+@dataclass(frozen=True)
+class CallMethod:
+    name: str
+
+
+@dataclass(frozen=True)
+class CallProtected:
+    """A protected virtual method, which `super()` must reach."""
+
+    owner: CppType
+    routine: Routine
+
+
+@dataclass(frozen=True)
+class CallSetter:
+    """Gives the object itself, as a base's setter returns only the base."""
+
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Construct:
+    with_braces: bool = False
+    for_class: bool = True  # false if the class is abstract, or the constructor protected
+    for_subclass: bool = False
+
+
+Call: TypeAlias = CallFunction | CallMethod | CallProtected | CallSetter | Construct
+
+
+@dataclass(frozen=True, kw_only=True)
+class Native:
+    """A function of the extension module. It takes its arguments by position only."""
+
+    name: str = ""
+    receiver: Receiver | None
+    parameters: tuple[NativeParameter, ...]
+    call: Call
+    returns: CppType = VOID
+    keeper: Keeper | None = None
+    virtual_name: str | None = None  # the Python override that a call of this passes over
+
+    @property
+    def takes_instance(self) -> bool:
+        """Whether a constructor must be told which Python object it works for."""
+        return isinstance(self.call, Construct) and self.call.for_subclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoundField:
+    """A row in a class's table of fields."""
+
+    name: str
+    owner: CppType
+    member: str
+    reached_by: Literal["name", "accessor", "exposure"]
+    is_hidden: bool  # a nearer class has a member of its name
+    access: Literal["read-write", "read-only", "opaque"] = "read-write"
+    is_slot: bool = False  # it can hold a tensor or a module
+
+
+@dataclass(frozen=True, kw_only=True)
+class Virtual:
+    """A method that the generated subclass overrides, to call Python's."""
+
+    owner: CppType
+    routine: Routine
+    python: str
+    is_forward: bool = False
+
+
+@dataclass(frozen=True)
+class WrappedForward:
+    """A forward in libtorch's library, whose calls the linker sends to a wrapper."""
+
+    owner: CppType
+    routine: Routine
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binding:
+    """The C++ for one class, enum or function."""
+
+    kind: Literal["module", "structure", "enum", "function"]
+    identifier: str
+    python: str
+    cpp: CppType
+    spec: str
+    header: str | None
+    fields: tuple[BoundField, ...] = ()
+    bases: tuple[CppType, ...] = ()
+    copyable: bool = False
+    direct: bool = False  # a Sequential can call its forward with one tensor
+    passes: tuple[CppType, ...] = ()  # the types that hooks on its forward see
+    virtuals: tuple[Virtual, ...] | None = None  # None if it gets no subclass
+    wrapped: tuple[WrappedForward, ...] = ()
+    natives: tuple[Native, ...] = ()
+
+    @property
+    def protected_methods(self) -> list[tuple[CppType, str]]:
+        calls = [native.call for native in self.natives]
+        found = [(c.owner, c.routine.name) for c in calls if isinstance(c, CallProtected)]
+        return list(dict.fromkeys(found))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shard:
+    headers: tuple[str, ...]  # those that the prelude lacks
+    bindings: tuple[Binding, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MappedType:
+    cpp: CppType
+    via: CppType
+    from_via: str | None
+    to_via: str | None

@@ -1,0 +1,82 @@
+"""Who keeps the arguments of a call alive, in case C++ has kept a reference to one.
+
+A signature cannot say whether C++ keeps what it is shown, so the rules go by what it could keep.
+libtorch's own functions are known to copy all but the objects that they take by mutable reference.
+"""
+
+from torchbindgen.model.cpp_type import POINTER, VOID, CppType
+from torchbindgen.model.spec import Class, Enum, Routine
+from torchbindgen.plan import known_types as known
+from torchbindgen.plan import names
+from torchbindgen.plan.conversions import Conversions
+from torchbindgen.plan.cpp import Call, Construct, Keeper, Receiver
+
+_OWNING = {
+    *known.VALUES,
+    *known.LISTS,
+    *known.SETS,
+    *known.MAPS,
+    *known.TUPLES,
+    *known.STATELESS,
+    *("std::array", "std::optional", "std::variant", "std::shared_ptr", "std::unique_ptr"),
+    *("std::atomic", known.TENSOR.name, known.HOLDER),
+}
+
+
+def keeper(
+    conversions: Conversions, owner: CppType, routine: Routine, call: Call, receiver: Receiver | None
+) -> Keeper | None:
+    shown = [p.type for p in routine.parameters if _is_shown(conversions, owner, p.type)]
+    if isinstance(call, Construct):
+        return "result" if shown else None
+    if names.is_libtorch(owner):
+        return None
+    if (shown or receiver) and _result_may_refer(conversions, routine.returns):
+        return "result"
+    if receiver is None:
+        return "function" if shown and routine.returns == VOID else None
+    if routine.const or (receiver == "module" and routine.name == "forward"):
+        return None
+    # A tensor holds on to its graph, so it is kept only where the object has a place for it.
+    only_tensors = all(cpp.decayed == known.TENSOR for cpp in shown)
+    return "object" if shown and (not only_tensors or may_refer(conversions, owner)) else None
+
+
+def may_refer(conversions: Conversions, cpp: CppType, seen: set[CppType] | None = None) -> bool:
+    """Whether a value of the type can point to something that it does not own."""
+    catalog, seen = conversions.catalog, set() if seen is None else seen
+    if cpp.is_reference:
+        return True
+    cpp = catalog.holders.get(cpp.decayed, cpp.decayed)
+    if cpp in seen or names.is_libtorch(cpp) or cpp.name.isdecimal():
+        return False
+    seen.add(cpp)
+    if cpp in catalog.classes:
+        family = [spec for spec in catalog.classes.values() if cpp in (spec.cpp, *spec.bases)]
+        fields = [f for spec in family for c in catalog.chain(spec) for f in c.fields]
+        return any(may_refer(conversions, f.type, seen) for f in fields if not f.static)
+    if cpp in catalog.types:
+        return not isinstance(catalog.types[cpp].spec, Enum)
+    return cpp.name not in _OWNING or any(may_refer(conversions, a, seen) for a in cpp.args)
+
+
+def _is_shown(conversions: Conversions, owner: CppType, cpp: CppType) -> bool:
+    """Whether C++ is given the address of something that belongs to the call."""
+    is_object = cpp.decayed in conversions.catalog.classes and not known.is_converted(cpp.decayed)
+    if names.is_libtorch(owner):
+        return is_object and cpp.is_mutable_reference
+    is_view = conversions.of(cpp).is_view or cpp.name == POINTER
+    return cpp.is_reference or is_view or (is_object and may_refer(conversions, cpp))
+
+
+def _result_may_refer(conversions: Conversions, cpp: CppType) -> bool:
+    """The runtime ties a reference or pointer to its owner itself, and copies what a view shows."""
+    if cpp.is_reference or cpp.name == POINTER or cpp == VOID:
+        return False
+    catalog = conversions.catalog
+    parts = [catalog.holders.get(node.decayed, node.decayed) for node in cpp.walk()]
+    return any(
+        part.name == "std::function"
+        or (isinstance(catalog.classes.get(part), Class) and may_refer(conversions, part))
+        for part in parts
+    )

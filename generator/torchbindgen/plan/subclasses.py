@@ -1,0 +1,81 @@
+"""Which virtual methods a Python subclass can override."""
+
+from collections.abc import Callable, Iterator
+
+from torchbindgen.model.cpp_type import REFERENCE, VOID, CppType
+from torchbindgen.model.spec import Class, Parameter, Routine
+from torchbindgen.plan import known_types as known
+from torchbindgen.plan import names
+from torchbindgen.plan.conversions import Conversions, Unbindable
+from torchbindgen.plan.cpp import Virtual
+
+_TRAIN = Routine(
+    name="train", parameters=(Parameter(name="on", type=CppType("bool")),), virtual=True
+)
+
+
+def plan_virtuals(
+    conversions: Conversions, spec: Class, python_name: Callable[[Class, Routine], str | None]
+) -> tuple[Virtual, ...] | None:
+    """None if the class needs no subclass in C++. Raises Unbindable if it can have none."""
+    catalog = conversions.catalog
+    if names.is_libtorch(spec.cpp) or spec.final:
+        return None
+    is_module = catalog.is_module(spec.cpp)
+    virtuals, declares_train = [], False
+    for owner, routine in _final_overriders(catalog.chain(spec)):
+        is_train = is_module and _signature(routine) == _signature(_TRAIN)
+        declares_train |= is_train
+        if routine.final or (names.is_libtorch(owner.cpp) and not routine.pure):
+            continue
+        try:
+            name = "train" if is_train else python_name(owner, routine)
+            if name is None:
+                raise Unbindable("it has no name in Python")
+            _check(conversions, routine)
+        except Unbindable as obstacle:
+            if routine.pure:
+                raise Unbindable(f"Python cannot define `{routine.name}`: {obstacle}") from None
+            continue
+        is_forward = is_module and routine.name == "forward"
+        virtuals.append(Virtual(owner=owner.cpp, routine=routine, python=name, is_forward=is_forward))
+    unknown = [base for base in spec.bases if base not in catalog.classes and base != known.MODULE]
+    if spec.abstract and unknown:
+        raise Unbindable(f"its base {unknown[0]} has no spec")
+    has_protected = any(routine.access == "protected" for routine in spec.constructors)
+    if not (virtuals or spec.abstract or has_protected):
+        return None
+    if is_module and not declares_train:
+        virtuals.append(Virtual(owner=spec.cpp, routine=_TRAIN, python="train"))
+    return tuple(virtuals)
+
+
+def _final_overriders(chain: list[Class]) -> Iterator[tuple[Class, Routine]]:
+    seen = set()
+    for owner in chain:
+        for routine in owner.methods:
+            if routine.virtual and _signature(routine) not in seen:
+                seen.add(_signature(routine))
+                yield owner, routine
+
+
+def _signature(routine: Routine) -> object:
+    types = [p.type if p.type.is_reference else p.type.decayed for p in routine.parameters]
+    return routine.name, tuple(types), routine.const
+
+
+def _check(conversions: Conversions, routine: Routine) -> None:
+    if routine.unsupported:
+        raise Unbindable(f"C++ marks it as: {routine.unsupported}")
+    if routine.access == "private" and not routine.pure:
+        raise Unbindable("a subclass cannot call a private method")
+    for cpp in (parameter.type for parameter in routine.parameters):
+        if conversions.of(cpp).gives is None:
+            raise Unbindable(f"Python cannot be given a {cpp.decayed}")
+        if cpp.is_mutable_reference and not conversions.is_written_back(cpp.decayed):
+            raise Unbindable(f"Python cannot write to a {cpp}")
+    result = routine.returns
+    # The subclass keeps the latest value, for a const reference to refer to.
+    kept = result.decayed if result.name == REFERENCE and not result.is_mutable_reference else result
+    if result != VOID and conversions.stored(kept).accepts is None:
+        raise Unbindable(f"Python cannot supply a {kept}")
