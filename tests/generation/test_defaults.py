@@ -4,7 +4,7 @@ from torchbindgen.model.cpp_type import parse_type
 from torchbindgen.model.override import Overrides
 from torchbindgen.model.twin import Twins
 from torchbindgen.plan import PlanRequest
-from torchbindgen.plan.catalog import Catalog
+from torchbindgen.plan.inventory import Inventory
 from torchbindgen.plan.conversions import Conversions
 from torchbindgen.plan.defaults import python_default
 
@@ -37,4 +37,4 @@ REQUEST = PlanRequest(package="p", specs=(), overrides=Overrides(), twins=Twins(
     ],
 )
 def test_python_default(cpp, expression, python):
-    assert python_default(Conversions(Catalog(REQUEST)), parse_type(cpp), expression) == python
+    assert python_default(Conversions(Inventory(REQUEST)), parse_type(cpp), expression) == python

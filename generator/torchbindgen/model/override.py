@@ -44,7 +44,7 @@ class Redirect:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Member:
+class MemberOverride:
     """Decisions about a method, field, option, `__init__`, or a free function as a whole."""
 
     rename: str | None = None
@@ -57,16 +57,24 @@ class Member:
     also: tuple[str, ...] = ()  # sibling methods whose overloads this one takes on too
     before: str | None = None  # Python statements to run before C++ is called
     after: str | None = None  # and after it has returned
+    within: str | None = None  # a Python context manager to call C++ in
     refuse: tuple[Guard, ...] = ()  # raises ValueError, where C++ would crash
     warn: tuple[Guard, ...] = ()  # emits ParityWarning
     rebuilt: bool = False  # a field that the constructor restores, so copies need not carry it
 
+    @property
+    def code(self) -> list[str]:
+        """The Python that runs around a call."""
+        conditions = [guard.when for guard in (*self.refuse, *self.warn)]
+        conditions += [redirect.when for redirect in self.redirects]
+        return [*conditions, *filter(None, (self.before, self.within, self.after))]
+
 
 @dataclass(frozen=True, kw_only=True)
-class Override(Member):
+class Override(MemberOverride):
     # Patterns for the Python name (`nn.Conv*`, `Net`) or the C++ name (`models::NetImpl`).
     match: tuple[str, ...]
-    members: dict[str, Member] = field(default_factory=dict)
+    members: dict[str, MemberOverride] = field(default_factory=dict)
     twin: str | None = None  # the dotted name of the Python counterpart, where it is not the same
     protocol: Protocol | None = None  # the runtime class that gives it its Python protocol
     state_order: tuple[str, ...] = ()  # the twin's order of state and children, if C++'s differs
@@ -75,6 +83,8 @@ class Override(Member):
     # Conditions on `self` and `computes` (a tensor is passed). They raise ValueError at the next
     # call after a change, also where C++ calls the module as a child, and cost other calls nothing.
     refuse_state: tuple[Guard, ...] = ()
+    # Python functions of the module and its forward's arguments, which say why a call failed.
+    explain: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()  # further dotted names within the package
     needs: tuple[CppType, ...] = ()  # classes of its children that no field's type names
     place: str = field(default="", compare=False, metadata={"stored": False})  # "file:line"

@@ -13,7 +13,7 @@ from torchbindgen.pipeline.linking import Unbindable
 from torchbindgen.pipeline.project_files import BUILD_RECORD, build_record, relative
 from torchbindgen.pipeline.reading import HeaderReader
 from torchbindgen.plan import PlanRequest, plan_package
-from torchbindgen.plan.catalog import Catalog
+from torchbindgen.plan.inventory import Inventory
 from torchbindgen.plan.output import Outcome, Plan
 from torchbindgen.readers.headers import Declarations
 from torchbindgen.reconcile import fit, reconcile
@@ -38,7 +38,7 @@ def fitted_request(
     request = replace(request, specs=_with_specs_of(instantiated, specs, declared, torch))
     # An override may name a class of libtorch as a child, whose own overrides may name more.
     while True:
-        needed = {cpp for entry in Catalog(request).entries for cpp in entry.decisions.whole.needs}
+        needed = {cpp for entry in Inventory(request).entries for cpp in entry.decisions.whole.needs}
         if needed <= {spec.cpp for spec in request.specs}:
             return request
         extended = _with_specs_of(needed, request.specs, reader.read(ProjectFiles()), torch)

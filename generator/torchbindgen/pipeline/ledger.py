@@ -7,37 +7,50 @@ from pathlib import Path
 
 from torchbindgen.errors import UserError
 from torchbindgen.model.override import Overrides
-from torchbindgen.plan.output import NEVER_DEFINED, Outcome, Plan
+from torchbindgen.pipeline.linking import Unbindable
+from torchbindgen.plan.output import Outcome, Plan
 
 FILE = "report.json"
 FORMAT = 1
 
 
 @dataclass(frozen=True)
+class Record:
+    """What an earlier run did with a member."""
+
+    status: str
+    name: str  # qualified, and the same for all its overloads
+    entity: str  # the class, enum or function that it belongs to
+
+
+@dataclass(frozen=True)
 class Ledger:
-    statuses: dict[str, str] = field(default_factory=dict)
+    records: dict[str, Record] = field(default_factory=dict)
     lost: frozenset[str] = frozenset()
-    undefined: dict[str, str] = field(default_factory=dict)
+    unbindable: Unbindable = field(default_factory=Unbindable)
 
     def gained_in(self, plan: Plan) -> tuple[str, ...]:
-        bound = [outcome.member for outcome in plan.outcomes if outcome.status == "bound"]
-        return tuple(member for member in bound if self.statuses.get(member) != "bound")
+        earlier = self._members("bound")
+        return tuple(o.member for o in plan.outcomes if o.status == "bound" and o.member not in earlier)
 
     def lost_in(self, plan: Plan, unlinked: Collection[str]) -> tuple[Outcome, ...]:
         """What the plan skips, and this has as bound or as lost already."""
-        still = {outcome.member for outcome in plan.outcomes if outcome.status != "skipped"}
-        gone = {m for m, status in self.statuses.items() if status == "bound"} - still
+        gone = self._members("bound") - {o.member for o in plan.outcomes if o.status != "skipped"}
+        skipped_before = self._members("skipped")
 
         def was_bound(outcome: Outcome) -> bool:
-            # A member is bound on trust until its first link, and loses nothing by failing that.
-            earlier = gone.difference(unlinked) if NEVER_DEFINED in outcome.detail else gone
+            # A member is bound on trust until its first build, and loses nothing by failing that.
+            earlier = gone.difference(unlinked) if outcome.by_build else gone
             # By name, as what makes it unbindable is often a new type in its signature.
-            name = outcome.member.partition("(")[0]
-            found = any(old == name or old.startswith((f"{name}(", f"{name}::")) for old in earlier)
-            return found and self.statuses.get(outcome.member) != "skipped"
+            records = (self.records[member] for member in earlier)
+            found = any(outcome.subject.name in (old.name, old.entity) for old in records)
+            return found and outcome.member not in skipped_before
 
         skipped = [outcome for outcome in plan.outcomes if outcome.status == "skipped"]
         return tuple(o for o in skipped if o.member in self.lost or was_bound(o))
+
+    def _members(self, status: str) -> set[str]:
+        return {member for member, record in self.records.items() if record.status == status}
 
 
 def load(folder: Path) -> Ledger:
@@ -45,21 +58,38 @@ def load(folder: Path) -> Ledger:
         report = json.loads((folder / FILE).read_bytes())
         if report["format"] > FORMAT:
             raise UserError("its format is newer than this torchbindgen's", folder / FILE)
-        statuses = {entry["member"]: entry["status"] for entry in report["members"]}
-        return Ledger(statuses, frozenset(report["lost"]), dict(report["undefined"]))
+        records = {entry["member"]: _record(entry) for entry in report["members"]}
+        unbindable = Unbindable(dict(report["undefined"]), dict(report.get("uncompilable", {})))
+        return Ledger(records, frozenset(report["lost"]), unbindable)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return Ledger()  # a damaged report shows as stale, and the next run replaces it
 
 
-def text(
-    plan: Plan, lost: tuple[Outcome, ...], overrides: Overrides, undefined: dict[str, str]
-) -> str:
+def _record(entry: dict[str, str]) -> Record:
+    if "name" in entry:
+        return Record(entry["status"], entry["name"], entry["entity"])
+    name = entry["member"].partition("(")[0]  # the first release stored only the printed form
+    return Record(entry["status"], name, name.rpartition("::")[0])
+
+
+def text(plan: Plan, lost: tuple[Outcome, ...], overrides: Overrides, unbindable: Unbindable) -> str:
     """A loss stays on record until the member is bound again, or an override says to skip it."""
     reasons = {m.skip for each in overrides.overrides for m in (each, *each.members.values())}
+    members = [
+        {
+            "member": outcome.member,
+            "status": outcome.status,
+            "detail": outcome.detail,
+            "name": outcome.subject.name,
+            "entity": str(outcome.subject.entity),
+        }
+        for outcome in plan.outcomes
+    ]
     report = {
         "format": FORMAT,
         "lost": [outcome.member for outcome in lost if outcome.detail not in reasons],
-        "undefined": dict(sorted(undefined.items())),
-        "members": [vars(outcome) for outcome in plan.outcomes],
+        "undefined": dict(sorted(unbindable.undefined.items())),
+        "uncompilable": dict(sorted(unbindable.uncompilable.items())),
+        "members": members,
     }
     return json.dumps(report, indent=1, ensure_ascii=False) + "\n"

@@ -1,8 +1,8 @@
 """Every decision between specs and generated text.
 
-`catalog` names the classes and functions, and `conversions` maps types. `calls` turns one C++
+`inventory` names the classes and functions, and `conversions` maps types. `calls` turns one C++
 overload into Python ones, with `twins` matching it to torch's signature. `routines`, `classes` and
-`package` build on that. `output` is what comes out.
+`package` build on that. `output` is what comes out, made of the values in `cpp` and `python`.
 """
 
 from torchbindgen.plan.package import plan_package

@@ -1,6 +1,6 @@
 """The Python overloads through which one C++ overload is called."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -63,7 +63,8 @@ def plain_overload(
     last = next((i for i, p in enumerate(parameters) if i > first and p.default is None), None)
     if last is not None:
         parameters[last:] = [replace(p, kind="keyword") for p in parameters[last:]]
-    made = _overload(definition, callee, parameters, [Name(p.name) for p in parameters])
+    arguments = [Name(parameter.name) for parameter in parameters]
+    made = _overload(definition, callee, parameters, arguments, [*_struct_checks(definition, callee)])
     taken = {parameter.name for parameter in parameters}
     keywords = [parameter for parameter in settable if parameter.name not in taken]
     if not keywords:
@@ -110,7 +111,7 @@ def options_overload(definition: Definition, callee: Callee, twin: TwinCall) -> 
     if definition.role != "module method":  # redirects test arguments that only the twin has
         definition = replace(definition, decided=replace(decided, redirects=()))
     after = [Place(NONE, NONE)] * twin.places
-    reads = decided.refuse or decided.warn or decided.before or decided.arguments
+    reads = decided.code or decided.arguments
     return _overload(definition, callee, parameters, arguments, before if reads else (), after)
 
 
@@ -135,27 +136,34 @@ def _overload(
         CallInstead(Code(redirect.when), redirect.target(definition.name), tuple(arguments))
         for redirect in decided.redirects
     ]
-    # An overload is tried with arguments of any type, which the conditions may not expect.
-    checks = [
-        RequireOptions(_options_class(definition, bound), argument.dotted)
-        for bound, argument in zip(callee.parameters, arguments, strict=True)
-        if isinstance(argument, Name) and guards and not before and _is_struct(definition, bound)
-    ]
     # Which result a redirect gives depends on values, and a union would have every caller narrow.
     returns = union(callee.gives, ANY) if decided.redirects else callee.gives
     return Overload(
         parameters=tuple(parameters),
-        before=(*before, *checks, *guards),
+        before=(*before, *guards),
         call=_call(definition, callee, tuple(arguments)),
         after=(*after, *([Code(decided.after)] if decided.after else [])),
         stubs=(Stub(tuple(parameters), returns),),
     )
 
 
-def _is_struct(definition: Definition, parameter: BoundParameter) -> bool:
-    inventory, cpp = definition.inventory, parameter.type
-    is_bound = cpp in inventory.classes and cpp in inventory.types
-    return is_bound and not inventory.is_module(cpp) and parameter.default is None
+def _struct_checks(definition: Definition, callee: Callee) -> Iterator[RequireOptions]:
+    """An overload is tried with arguments of any type, which an override's code may not expect."""
+    inventory = definition.inventory
+    used = {name for code in definition.decided.code for name in Code(code).names}
+    has_alias = OPTIONS in used.difference(parameter.name for parameter in callee.parameters)
+    for parameter in callee.parameters:
+        spec = inventory.classes.get(parameter.type)
+        if spec is None or spec.cpp not in inventory.types or inventory.is_module(spec.cpp):
+            continue
+        is_aliased = has_alias and any(owner.options for owner in inventory.chain(spec))
+        if is_aliased or parameter.name in used:
+            cls = _options_class(definition, parameter)
+            check = RequireOptions(cls, parameter.name, is_aliased=is_aliased)
+            if default := parameter.native.default:
+                is_empty = default in ("{}", f"{spec.cpp}()", f"{spec.cpp}{{}}")
+                check = replace(check, if_omitted="construct" if is_empty else "pass")
+            yield check
 
 
 def _call(definition: Definition, callee: Callee, arguments: tuple[Expression, ...]) -> CallNative:

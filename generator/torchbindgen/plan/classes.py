@@ -54,6 +54,7 @@ class ClassPlanner:
         self.collected = Collected(needs={*self.decided.needs})
         self.planner = RoutinePlanner(conversions, entry, self.collected)
         self.fields = plan_fields(conversions, entry, self.reserved, self.collected)
+        self.subclassing = Subject(self.spec.cpp, "(subclasses in Python)")
         self.attributes: dict[str, ClassAttribute] = {}
         self.stub_attributes = {
             public.name: Attribute(public.name, public.gives, public.doc, not public.accepts)
@@ -96,6 +97,8 @@ class ClassPlanner:
             copyable=is_own_struct and self.conversions.of(self.spec.cpp).copyable,
             direct=bool(methods.shortcuts and methods.shortcuts.direct),
             passes=tuple(methods.passes),
+            forward_label=methods.forward_label,
+            subclass_label=str(self.subclassing),
             virtuals=virtuals if constructors.bound else None,
             wrapped=tuple(layers.library_forwards(self.inventory, self.spec)) * self.is_module,
             natives=tuple(self.collected.natives),
@@ -109,9 +112,10 @@ class ClassPlanner:
 
     def _virtuals(self, methods: MethodPlanner) -> tuple[Virtual, ...] | None:
         try:
+            self.conversions.require_compiled(self.subclassing)
             return plan_virtuals(self.conversions, self.spec, methods.python_name)
         except Unbindable as obstacle:
-            self.collected.skip(Subject(self.spec.cpp, "(subclasses in Python)"), obstacle)
+            self.collected.skip(self.subclassing, obstacle)
             return None
 
     def _refuse_collisions(self, functions: list[PythonFunction]) -> None:

@@ -1,6 +1,6 @@
 """Whether the runtime can convert a C++ type, and what Python then sees."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from torchbindgen.model.cpp_type import POINTER, SIGNATURE, UNKNOWN, VOID, CppType
@@ -8,20 +8,41 @@ from torchbindgen.model.spec import Class, Enum
 from torchbindgen.model.spelling import respell
 from torchbindgen.plan import known_types as known
 from torchbindgen.plan import names
-from torchbindgen.plan.catalog import Catalog
+from torchbindgen.plan.expressions import (
+    NONE,
+    OBJECT,
+    OMITTED,
+    Annotation,
+    TypeList,
+    TypeName,
+    generic,
+    literal,
+    parse_annotation,
+    union,
+)
+from torchbindgen.plan.inventory import Inventory
+from torchbindgen.plan.output import Subject, not_compiled
 
-_MEND = "map it under `types` in an override"
-_ANY_MODULE = "torch.nn.Module"
+_MAP_IT = "map it under `types` in an override"
+_ANY_MODULE = TypeName("torch.nn.Module")
+_TENSOR = TypeName("torch.Tensor")
+_STR = TypeName("builtins.str")
+
+_Form = Callable[..., Annotation]  # a container's annotation, from those of its items
 
 
 class Unbindable(Exception):
     """Its text is the reason, for the report."""
 
 
+class Unbuildable(Unbindable):
+    """A build has shown that it does not compile or link."""
+
+
 @dataclass(frozen=True)
 class Conversion:
-    accepts: str | None  # an annotation, or None if Python cannot supply one
-    gives: str | None
+    accepts: Annotation | None  # None if Python cannot supply one
+    gives: Annotation | None
     nullable: bool = False  # it has an empty state, which Python sees as None
     needs: frozenset[CppType] = frozenset()  # bound classes, enums and tags
     tensors: bool = False  # it can hold one
@@ -30,18 +51,10 @@ class Conversion:
     copyable: bool = True
 
 
-def union(*annotations: str) -> str:
-    return " | ".join(dict.fromkeys(annotations))
-
-
-def or_none(annotation: str) -> str:
-    return annotation if annotation.endswith("| None") else f"{annotation} | None"
-
-
 class Conversions:
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
-        self.mapped = {respell(m.type): m for m in catalog.request.overrides.types}
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory = inventory
+        self.mapped = {respell(m.type): m for m in inventory.request.overrides.types}
         self._known: dict[CppType, Conversion] = {}
 
     def of(self, cpp: CppType) -> Conversion:
@@ -62,32 +75,80 @@ class Conversions:
             raise Unbindable(f"{cpp} cannot be copied")
         return conversion
 
+    def in_place(self, cpp: CppType) -> Conversion | None:
+        """For a field that cannot be copied, which Python can at best look at where it lies."""
+        cpp = cpp.decayed
+        if cpp in self.mapped:
+            return None
+        if cpp in self.inventory.types:
+            return replace(self.of(cpp), accepts=None)
+        if cpp.name == known.UNIQUE_PTR and (target := cpp.args[0].decayed) in self.inventory.classes:
+            inner = self.in_place(target)
+            return inner and replace(inner, gives=inner.gives and union(inner.gives, NONE))
+        if cpp.name in (*known.LISTS, *known.MAPS, known.OPTIONAL, known.ARRAY):
+            inner = self.in_place(cpp.args[cpp.name in known.MAPS])
+            return inner and replace(inner, gives=None)
+        return None
+
+    def require_compiled(self, subject: Subject) -> None:
+        if reason := not_compiled(subject, self.inventory.request.uncompilable):
+            raise Unbuildable(reason)
+
     def has_seen(self, cpp: CppType) -> bool:
         return cpp in self._known
 
     def tag_string(self, tag: CppType) -> str:
         default = names.snake_case(tag.short_name.removeprefix("k"))
-        return self.catalog.request.overrides.tags.get(tag.short_name, default)
+        return self.inventory.request.overrides.tags.get(tag.short_name, default)
+
+    def has_python_state(self, cpp: CppType) -> bool:
+        """Whether an argument has state in Python, which must reach C++ before a call."""
+        inventory = self.inventory
+        spec = inventory.classes.get(cpp)
+        chain = [inventory.types.get(c.cpp) for c in inventory.chain(spec)] if spec else []
+        return self.of(cpp).modules or any(e and e.decisions.whole.protocol for e in chain)
+
+    def is_shared(self, cpp: CppType) -> bool:
+        """Whether both sides refer to one object, so that each sees what the other does to it."""
+        handle = cpp == known.TENSOR or cpp.name in (known.SHARED_PTR, known.ANY_MODULE)
+        return handle or cpp in self.inventory.holders or self.inventory.is_module(cpp)
+
+    def is_object(self, cpp: CppType) -> bool:
+        """Whether Python works on the C++ value itself, and not on a converted copy."""
+        cpp = cpp.decayed
+        return cpp in self.inventory.classes and not (known.is_converted(cpp) or cpp in self.mapped)
+
+    def is_written_back(self, cpp: CppType) -> bool:
+        """Whether Python sees what C++ does to it through a mutable reference."""
+        return self.is_object(cpp) or self.is_shared(cpp) or cpp.name == "std::vector"
+
+    def can_reach_hooks(self, cpp: CppType) -> bool:
+        conversion, spec = self.of(cpp), self.inventory.classes.get(cpp)
+        # The runtime would try to copy what C++ wrongly calls copyable.
+        is_honest = conversion.copyable or conversion.modules or bool(spec and not spec.copyable)
+        return bool(conversion.accepts and conversion.gives) and is_honest
 
     def _convert(self, cpp: CppType) -> Conversion:
         if mapping := self.mapped.get(cpp):
             self._known[cpp] = Conversion(None, None)  # should the mapping lead back to itself
             via = self.of(respell(mapping.via))
-            accepts, gives = mapping.from_via and via.accepts, mapping.to_via and via.gives
+            accepts = via.accepts if mapping.from_via else None
+            gives = via.gives if mapping.to_via else None
             return Conversion(accepts, gives, needs=via.needs, is_view=cpp.name == POINTER)
         if cpp.name in known.VALUES:
-            return Conversion(*known.VALUES[cpp.name])
+            taken, given = known.VALUES[cpp.name]
+            return Conversion(parse_annotation(taken), parse_annotation(given))
         if cpp == known.TENSOR:
-            return Conversion("torch.Tensor", "torch.Tensor", nullable=True, tensors=True)
+            return Conversion(_TENSOR, _TENSOR, nullable=True, tensors=True)
         if cpp == known.C_STRING or cpp.name == "std::string_view":
-            return Conversion("builtins.str", "builtins.str", is_view=True)
+            return Conversion(_STR, _STR, is_view=True)
         if cpp.name == known.ANY_MODULE:
             return Conversion(_ANY_MODULE, _ANY_MODULE, nullable=True, modules=True)
         if cpp.namespace == known.TAGS:
-            literal = f"typing.Literal[{self.tag_string(cpp)!r}]"
-            return Conversion(literal, literal, needs=frozenset({cpp}))
+            string = literal([self.tag_string(cpp)])
+            return Conversion(string, string, needs=frozenset({cpp}))
         if cpp.name == POINTER:
-            raise Unbindable(f"{cpp} is a raw pointer; {_MEND}")
+            raise Unbindable(f"{cpp} is a raw pointer; {_MAP_IT}")
         if cpp == UNKNOWN:
             raise Unbindable("it has a type that specs cannot hold, such as a function pointer")
         return (None if cpp.scope else self._template(cpp)) or self._bound(cpp)
@@ -99,128 +160,124 @@ class Conversions:
             # `model.parameters()` is no Sequence, and a str is an Iterable of str.
             accepts = "Iterable" if item.tensors or name in known.SETS else "Sequence"
             gives = "set" if name in known.SETS else "list"
-            made = _around(f"collections.abc.{accepts}[{{}}]", f"builtins.{gives}[{{}}]", [item])
+            made = _around(_of(f"collections.abc.{accepts}"), _of(f"builtins.{gives}"), [item])
             return replace(made, is_view=name == known.ARRAY_REF)
         is_ordered = name == known.ORDERED_DICT and args[0].name == "std::string"
         if (name in known.MAPS and len(args) == 2) or is_ordered:
-            return _around(
-                "collections.abc.Mapping[{}]", "builtins.dict[{}]", map(self.stored, args)
-            )
+            items = map(self.stored, args)
+            return _around(_of("collections.abc.Mapping"), _of("builtins.dict"), items)
         if name in known.TUPLES and args:
-            return _around("builtins.tuple[{}]", "builtins.tuple[{}]", map(self.stored, args))
-        if name == "std::array":
-            forms = "collections.abc.Sequence[{}]", "builtins.tuple[{}, ...]"
-            return _around(*forms, [self.stored(args[0])])
+            return _around(_of("builtins.tuple"), _of("builtins.tuple"), map(self.stored, args))
+        if name == known.ARRAY:
+            return _around(_of("collections.abc.Sequence"), _tuple_of, [self.stored(args[0])])
         if name in (known.EXPANDING, known.EXPANDING_OPTIONAL):
             item = self.stored(args[1] if args[1:] else CppType("int64_t"))
-            element = "{0} | None" if name == known.EXPANDING_OPTIONAL else "{0}"
-            accepts = f"collections.abc.Sequence[{element}] | {element}"
-            return _around(accepts, f"builtins.tuple[{element}, ...]", [item])
-        if name == "std::optional":
+            if name == known.EXPANDING_OPTIONAL:
+                item = _around(_optional, _optional, [item])
+            return _around(_one_or_several, _tuple_of, [item])
+        if name == known.OPTIONAL:
             item = self.of(args[0]) if self.of(args[0]).is_view else self.stored(args[0])
-            made = _around("{} | None", "{} | None", [item])
-            return replace(made, nullable=True, is_view=item.is_view)
+            return replace(_around(_optional, _optional, [item]), nullable=True, is_view=item.is_view)
         if name == "std::variant" and len(set(args)) == len(args):
-            return _variant([self.stored(alternative) for alternative in args])
-        if name == "std::function" and args[0].name == SIGNATURE:
+            return _around(union, union, map(self.stored, args))
+        if name == known.FUNCTION and args[0].name == SIGNATURE:
             return self._function(args[0].args[0], args[0].args[1:])
-        if name in ("std::shared_ptr", known.HOLDER):
+        if name in (known.SHARED_PTR, known.HOLDER):
             target = args[0].decayed
-            if target in self.catalog.classes or target == known.MODULE:
+            if target in self.inventory.classes or target == known.MODULE:
                 return replace(self.of(target), nullable=True, copyable=True)
         return None
 
     def _function(self, result: CppType, parameters: tuple[CppType, ...]) -> Conversion:
-        returned = Conversion("builtins.object", "None") if result == VOID else self.stored(result)
-        taken = [self.of(p) if self.catalog.is_module(p.decayed) else self.stored(p.decayed)
-                 for p in parameters]  # fmt: skip
-        parts = [*taken, returned]
+        returned = Conversion(OBJECT, NONE) if result == VOID else self.stored(result)
+        taken = [
+            self.of(cpp) if self.inventory.is_module(cpp.decayed) else self.stored(cpp.decayed)
+            for cpp in parameters
+        ]
         if any(p.is_mutable_reference and not self.is_shared(p.decayed) for p in parameters):
             raise Unbindable("its callback changes an argument by reference")
-        if not all(part.accepts and part.gives for part in parts):
+        given = tuple(part.gives for part in taken if part.accepts and part.gives)
+        if len(given) < len(taken) or not (returned.accepts and returned.gives):
             raise Unbindable("its callback has a type that is mapped in one direction only")
-        given = ", ".join(str(parameter.gives) for parameter in taken)
         return Conversion(
-            f"collections.abc.Callable[[{given}], {returned.accepts}]",
-            f"collections.abc.Callable[[{given}], {returned.gives}]",
+            generic("collections.abc.Callable", TypeList(given), returned.accepts),
+            generic("collections.abc.Callable", TypeList(given), returned.gives),
             nullable=True,
-            needs=frozenset().union(*(part.needs for part in parts)),
+            needs=returned.needs.union(*(part.needs for part in taken)),
         )
 
-    def is_lent(self, cpp: CppType) -> bool:
-        """Whether an argument has state in Python, which must reach C++ before a call."""
-        spec = self.catalog.classes.get(cpp)
-        chain = [self.catalog.types.get(c.cpp) for c in self.catalog.chain(spec)] if spec else []
-        return self.of(cpp).modules or any(e and e.decisions.whole.protocol for e in chain)
-
-    def is_shared(self, cpp: CppType) -> bool:
-        """Whether both sides refer to one object, so that each sees what the other does to it."""
-        handle = cpp == known.TENSOR or cpp.name in ("std::shared_ptr", known.ANY_MODULE)
-        return handle or cpp in self.catalog.holders or self.catalog.is_module(cpp)
-
     def _bound(self, cpp: CppType) -> Conversion:
-        catalog = self.catalog
-        if cpp in catalog.holders:
-            return replace(self._bound(catalog.holders[cpp]), nullable=True, copyable=True)
-        entry = catalog.types.get(cpp)
-        if entry is None and catalog.is_module(cpp):
+        inventory = self.inventory
+        if cpp in inventory.holders:
+            return replace(self._bound(inventory.holders[cpp]), nullable=True, copyable=True)
+        entry = inventory.types.get(cpp)
+        if entry is None and inventory.is_module(cpp):
             return Conversion(_ANY_MODULE, _ANY_MODULE, modules=True, copyable=False)
         if entry is None:
-            raise Unbindable(f"{cpp} is not a type that the bindings know; {_MEND}")
-        name, needs = catalog.full_name(entry), frozenset({cpp})
+            raise Unbindable(f"{cpp} is not a type that the bindings know; {_MAP_IT}")
+        name, needs = TypeName(inventory.full_name(entry)), frozenset({cpp})
         if isinstance(entry.spec, Enum):
-            values = ", ".join(repr(names.enumerator(value.name)) for value in entry.spec.values)
-            accepts = f"{name} | typing.Literal[{values}]" if values else name
-            return Conversion(accepts, name, needs=needs)
-        if catalog.is_module(cpp):
+            values = [names.enumerator(value.name) for value in entry.spec.values]
+            return Conversion(union(name, literal(values)) if values else name, name, needs=needs)
+        if inventory.is_module(cpp):
             return Conversion(name, name, needs=needs, modules=True, copyable=False)
         assert isinstance(entry.spec, Class)
-        # C++ calls a vector of unique_ptrs copyable, until something copies it.
-        fields = [member for owner in catalog.chain(entry.spec) for member in owner.fields]
-        items = {node.name for f in fields for argument in f.type.args for node in argument.walk()}
         copyable = entry.spec.copyable and not entry.spec.abstract
-        copyable = copyable and "std::unique_ptr" not in items
+        copyable = copyable and not self._holds_unique(entry.spec, set())
         # Entered first, for a struct that holds others of its kind.
         self._known[cpp] = Conversion(name, name, needs=needs, tensors=True, copyable=copyable)
         held = list(self._contents(entry.spec))
         tensors, modules = any(c.tensors for c in held), any(c.modules for c in held)
         return replace(self._known[cpp], tensors=tensors, modules=modules)
 
+    def _holds_unique(self, spec: Class, seen: set[CppType]) -> bool:
+        """C++ calls a vector of what cannot be copied copyable, until something copies it."""
+        seen.add(spec.cpp)
+
+        def is_unique(cpp: CppType, is_item: bool) -> bool:
+            if cpp.name in (POINTER, known.SHARED_PTR, known.FUNCTION) or cpp.is_reference:
+                return False
+            if inner := self.inventory.classes.get(cpp.decayed):
+                is_new = inner.cpp not in seen
+                return (is_item and not inner.copyable) or (is_new and self._holds_unique(inner, seen))
+            is_refused = cpp.name == known.UNIQUE_PTR or cpp.name in known.UNCOPYABLE
+            return (is_item and is_refused) or any(is_unique(item, True) for item in cpp.args)
+
+        fields = [member for owner in self.inventory.chain(spec) for member in owner.fields]
+        return any(is_unique(member.type, False) for member in fields if not member.static)
+
     def _contents(self, spec: Class) -> Iterable[Conversion]:
-        for owner in self.catalog.chain(spec):
+        for owner in self.inventory.chain(spec):
             for cpp in (*(f.type for f in owner.fields), *(o.type for o in owner.options)):
                 try:
                     yield self.stored(cpp)
                 except Unbindable:
-                    continue
+                    yield from filter(None, [self.in_place(cpp)])
 
 
-def _around(accepts: str, gives: str, items: Iterable[Conversion]) -> Conversion:
+def _around(accepts: _Form, gives: _Form, items: Iterable[Conversion]) -> Conversion:
     parts = list(items)
-
-    def filled(form: str, annotations: list[str | None]) -> str | None:
-        return form.format(", ".join(map(str, annotations))) if all(annotations) else None
-
+    taken, given = [part.accepts for part in parts], [part.gives for part in parts]
     return Conversion(
-        filled(accepts, [part.accepts for part in parts]),
-        filled(gives, [part.gives for part in parts]),
+        accepts(*taken) if all(taken) else None,
+        gives(*given) if all(given) else None,
         needs=frozenset().union(*(part.needs for part in parts)),
         tensors=any(part.tensors for part in parts),
         modules=any(part.modules for part in parts),
     )
 
 
-def _variant(alternatives: list[Conversion]) -> Conversion:
-    def joined(annotations: list[str | None]) -> str | None:
-        literal = "typing.Literal["
-        present = [annotation for annotation in annotations if annotation]
-        strings = [a.removeprefix(literal)[:-1] for a in present if a.startswith(literal)]
-        others = [a for a in present if not a.startswith(literal)]
-        together = [*others, f"{literal}{', '.join(strings)}]"] if strings else others
-        return union(*together) if all(annotations) else None
+def _of(dotted: str) -> _Form:
+    return lambda *items: generic(dotted, *items)
 
-    return replace(
-        _around("", "", alternatives),
-        accepts=joined([alternative.accepts for alternative in alternatives]),
-        gives=joined([alternative.gives for alternative in alternatives]),
-    )
+
+def _optional(item: Annotation) -> Annotation:
+    return union(item, NONE)
+
+
+def _tuple_of(item: Annotation) -> Annotation:
+    return generic("builtins.tuple", item, OMITTED)
+
+
+def _one_or_several(item: Annotation) -> Annotation:
+    return union(generic("collections.abc.Sequence", item), item)

@@ -23,6 +23,7 @@ class NativeParameter:
     type: CppType  # without its reference or const
     passing: Passing
     takes_none: bool
+    is_rvalue: bool = False
     default: str | None = None  # as the header has it
 
 
@@ -67,6 +68,7 @@ class Native:
     """A function of the extension module. It takes its arguments by position only."""
 
     name: str = ""
+    label: str  # as the report spells the member, so that a compiler's error can be blamed on it
     receiver: Receiver | None
     parameters: tuple[NativeParameter, ...]
     call: Call
@@ -85,6 +87,7 @@ class BoundField:
     """A row in a class's table of fields."""
 
     name: str
+    label: str
     owner: CppType
     member: str
     reached_by: Literal["name", "accessor", "exposure"]
@@ -126,6 +129,8 @@ class Binding:
     copyable: bool = False
     direct: bool = False  # a Sequential can call its forward with one tensor
     passes: tuple[CppType, ...] = ()  # the types that hooks on its forward see
+    forward_label: str = ""  # what `direct` and `passes` belong to
+    subclass_label: str = ""
     virtuals: tuple[Virtual, ...] | None = None  # None if it gets no subclass
     wrapped: tuple[WrappedForward, ...] = ()
     natives: tuple[Native, ...] = ()

@@ -8,32 +8,32 @@ from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
 from torchbindgen.errors import UserError
-from torchbindgen.model.override import Member, Override
-from torchbindgen.readers.twins import parse_signature
+from torchbindgen.model.override import MemberOverride, Override
+from torchbindgen.model.twin import parse_signature
 
 CONSTRUCTOR = "__init__"
-_M = TypeVar("_M", bound=Member)
+_M = TypeVar("_M", bound=MemberOverride)
 
 
 class Decisions:
     """The overrides of one class or function. Asking for a member marks it as matched."""
 
-    def __init__(self, matching: list[Override], decider: "Decider") -> None:
+    def __init__(self, matching: list[Override], matcher: "OverrideMatcher") -> None:
         self._matching = matching
-        self._used = decider.used
-        self._complaints = decider.complaints
+        self._used = matcher.used
+        self._complaints = matcher.complaints
         self.whole = _merged(Override(match=()), matching)
 
-    def member(self, *names: str) -> Member:
+    def member(self, *names: str) -> MemberOverride:
         """By its C++ name and its Python name. A class's own keys also serve its constructor."""
-        found: list[Member] = []
+        found: list[MemberOverride] = []
         for override in self._matching:
             if CONSTRUCTOR in names:
                 found.append(dataclasses.replace(override, rename=None, skip=None, doc=None))
             for name in override.members.keys() & names:
                 found.append(override.members[name])
                 self._used.add((override.place, name))
-        return _merged(Member(), found)
+        return _merged(MemberOverride(), found)
 
     def renames(self) -> list[tuple[str, str]]:
         """The place and the new name, for each member that has one."""
@@ -48,7 +48,7 @@ class Decisions:
         self._used.update((o.place, member, name) for o in self._matching for name in names)
 
 
-class Decider:
+class OverrideMatcher:
     def __init__(self, overrides: Iterable[Override]) -> None:
         self._overrides = list(overrides)
         self.used: set[tuple[str, ...]] = set()
@@ -82,7 +82,7 @@ class Decider:
                         yield place, f"there is no argument '{argument}'"
 
 
-def _merged(first: _M, later: Iterable[Member]) -> _M:
+def _merged(first: _M, later: Iterable[MemberOverride]) -> _M:
     """Later overrides win, and add to lists, mappings and statements."""
     values: dict[str, Any] = {f.name: getattr(first, f.name) for f in dataclasses.fields(first)}
     for member in later:
@@ -111,11 +111,12 @@ def _check(override: Override) -> None:
             guard.when for guard in (*member.refuse, *member.warn, *override.refuse_state)
         ]
         conditions += [redirect.when for redirect in member.redirects]
+        conditions += [*override.explain, *filter(None, [member.within])]
         arguments = member.arguments.values()
         conditions += [text for a in arguments for text in (a.value, a.annotation) if text]
         try:
             for expression in conditions:
-                ast.parse(expression, mode="eval")
+                ast.parse(expression.strip(), mode="eval")
             for statements in (member.before, member.after):
                 ast.parse(statements or "")
             parse_signature(member.signature or "")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from torchbindgen.model.spec import Class, Field, Option
 from torchbindgen.plan import known_types, names
-from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable
+from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable, Unbuildable
 from torchbindgen.plan.cpp import BoundField
 from torchbindgen.plan.expressions import Annotation
 from torchbindgen.plan.inventory import Entry
@@ -61,9 +61,10 @@ class _FieldPlanner:
 
     def add_option(self, owner: Class, option: Option) -> None:
         try:
+            self.conversions.require_compiled(self._subject(option.name))
             bound = bind_option(self.conversions, self._declarer(owner), owner, option)
         except Unbindable as obstacle:
-            self._report(owner, option.name, "skipped", str(obstacle))
+            self._skip(owner, option.name, obstacle)
             if option.storage:
                 storage = Field(name=option.storage, type=option.type, access="private")
                 self.add_field(owner, storage)
@@ -79,6 +80,7 @@ class _FieldPlanner:
         decided = self._declarer(owner).decisions.member(member.name, names.legal(member.name))
         is_public = member.access == "public"
         try:
+            self.conversions.require_compiled(self._subject(member.name))
             if member.static or member.unsupported:
                 raise Unbindable(member.unsupported or "a static field; add a function for it")
             conversion = self.conversions.stored(member.type)
@@ -87,8 +89,9 @@ class _FieldPlanner:
         except Unbindable as obstacle:
             harmless = member.static or decided.rebuilt or member.type.name in known_types.STATELESS
             self.fields.opaque += [member.name] * (not harmless)
-            if not self._add_uncopyable(owner, member) and (is_public or not harmless):
-                self._report(owner, member.name, "skipped", decided.skip or str(obstacle))
+            is_shown = not isinstance(obstacle, Unbuildable) and self._add_uncopyable(owner, member)
+            if not is_shown and (is_public or not harmless):
+                self._skip(owner, member.name, Unbindable(decided.skip) if decided.skip else obstacle)
             return
         self.collected.needs |= conversion.needs
         row = self._add_row(owner, member, conversion)
@@ -134,6 +137,7 @@ class _FieldPlanner:
     def _add_row(self, owner: Class, member: Field | Option, conversion: Conversion) -> BoundField:
         row = BoundField(
             name=f"{owner.name}::{member.name}" if member.name in self.fields.rows else member.name,
+            label=str(self._subject(member.name)),
             owner=owner.cpp,
             member=member.name,
             reached_by="accessor",
@@ -151,4 +155,11 @@ class _FieldPlanner:
 
     def _report(self, owner: Class, member: str, status: Status, detail: str) -> None:
         if self._declarer(owner) is self.entry:  # a bound base reports its own
-            self.collected.report(Subject(self.entry.spec.cpp, member), status, detail)
+            self.collected.report(self._subject(member), status, detail)
+
+    def _skip(self, owner: Class, member: str, obstacle: Unbindable) -> None:
+        if self._declarer(owner) is self.entry or isinstance(obstacle, Unbuildable):
+            self.collected.skip(self._subject(member), obstacle)
+
+    def _subject(self, member: str) -> Subject:
+        return Subject(self.entry.spec.cpp, member)

@@ -8,12 +8,13 @@ from torchbindgen.model.cpp_type import CppType, parse_type
 from torchbindgen.model.spec import Class, Function, Spec
 from torchbindgen.model.store import spec_path
 from torchbindgen.plan import known_types, names
-from torchbindgen.plan.decisions import Decider, Decisions
-from torchbindgen.plan.output import NEVER_DEFINED, Outcome
+from torchbindgen.plan.decisions import OverrideMatcher, Decisions
+from torchbindgen.plan.output import NEVER_DEFINED, Outcome, Subject, not_compiled
 from torchbindgen.plan.request import PlanRequest
 
 # What every package has at its root.
 ROOT_NAMES = ("BindingWarning", "ParityWarning", "load", "save")
+YIELDING_ROOT_NAMES = ("export", "load_tensors", "use_torch_layers")  # unless C++ has them
 _RESERVED = (*ROOT_NAMES, "nn", "optim", "torch", "enum", "_native", "_rt", "_runtime", "_build")
 
 
@@ -40,10 +41,10 @@ class Entry:
         return str(spec_path(self.spec))
 
 
-class Catalog:
+class Inventory:
     def __init__(self, request: PlanRequest) -> None:
         self.request = request
-        self.decider = Decider(request.overrides.overrides)
+        self.matcher = OverrideMatcher(request.overrides.overrides)
         self.classes = {spec.cpp: spec for spec in request.specs if isinstance(spec, Class)}
         self.holders = {spec.holder: spec.cpp for spec in self.classes.values() if spec.holder}
         self.entries: list[Entry] = []
@@ -53,8 +54,14 @@ class Catalog:
         self._taken: set[str] = set(_RESERVED)
         public = [s for s in request.specs if not (isinstance(s, Class) and s.base_only)]
         self._short_names = Counter(
-            self._short_name(spec) for spec in public if not names.is_libtorch(spec.cpp)
+            self._short_name(spec)
+            for spec in public
+            if not (names.is_libtorch(spec.cpp) or names.is_detail(spec.cpp))
         )
+        self._public_names: set[str] = set()
+        self._public_names = {
+            self._default_name(spec) for spec in public if not names.is_detail(spec.cpp)
+        }
         self._taken |= {self._module(spec) for spec in public}
         for spec in public:
             self._add(spec)
@@ -99,13 +106,16 @@ class Catalog:
 
     def _add(self, spec: Spec) -> None:
         if known_types.is_converted(spec.cpp):
-            self.left_out.append(Outcome(str(spec.cpp), "provided", "a Python type stands for it"))
+            self.left_out.append(Outcome(Subject(spec.cpp), "provided", "a Python type stands for it"))
             return
         module, name = self._module(spec), self._short_name(spec)
         default = names.dotted(module, name)
-        decisions = self.decider.about(default, name, str(spec.cpp))
+        decisions = self.matcher.about(default, name, str(spec.cpp))
         if reason := decisions.whole.skip or self._obstacle(spec):
-            self.left_out.append(Outcome(str(spec.cpp), "skipped", reason))
+            self.left_out.append(Outcome(Subject(spec.cpp), "skipped", reason))
+            return
+        if reason := self._build_failure(spec):
+            self.left_out.append(Outcome(Subject(spec.cpp), "skipped", reason, by_build=True))
             return
         name = decisions.whole.rename or name
         while names.dotted(module, names.legal(name)) in self._taken:
@@ -136,21 +146,34 @@ class Catalog:
             return None
         if spec.unsupported == "template":
             return "a template; name an instantiation with `using`, or under `instantiate`"
+        return spec.unsupported
+
+    def _build_failure(self, spec: Spec) -> str | None:
         if {f"vtable for {spec.cpp}", f"typeinfo for {spec.cpp}"} & self.request.undefined:
             return f"a virtual method is {NEVER_DEFINED}; add its file with --source or --link"
-        return spec.unsupported
+        return not_compiled(Subject(spec.cpp), self.request.uncompilable)
 
     def _short_name(self, spec: Spec) -> str:
         outer = self._enclosing.get(spec.cpp.namespace)
         prefix = self._short_name(outer) if outer and not names.is_libtorch(spec.cpp) else ""
         return prefix + names.preferred_name(spec)
 
+    def _default_name(self, spec: Spec) -> str:
+        return names.dotted(self._module(spec), self._short_name(spec))
+
     def _module(self, spec: Spec) -> str:
-        """A user's namespaces become submodules only where names would collide."""
+        """What is in a `detail` namespace gives way to what is not."""
         if outer := self._enclosing.get(spec.cpp.namespace):
             return self._module(outer)
+        module = self._usual_module(spec)
+        is_taken = names.dotted(module, self._short_name(spec)) in self._public_names
+        gives_way = is_taken and names.is_detail(spec.cpp)
+        return names.dotted(module, names.DETAIL) if gives_way else module
+
+    def _usual_module(self, spec: Spec) -> str:
+        """A user's namespaces become submodules only where names would collide."""
         if names.is_libtorch(spec.cpp):
             return names.python_module(spec.cpp.namespace)
-        if self._short_names[self._short_name(spec)] == 1:
+        if self._short_names[self._short_name(spec)] <= 1:
             return ""
         return ".".join(names.legal(part) for part in spec.cpp.namespace.split("::") if part)

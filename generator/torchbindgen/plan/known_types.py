@@ -9,10 +9,11 @@ ANY_MODULE = "torch::nn::AnyModule"
 HOLDER = "torch::nn::ModuleHolder"
 TAGS = "torch::enumtype"
 
-INTEGERS = frozenset(
-    {"int", "int64_t", "size_t", "short", "unsigned int", "unsigned short", "int8_t", "uint8_t"}
-    | {"char", "long long", "unsigned long long"}
-)
+# With the bits that each needs to hold its values as a signed number.
+INTEGERS = {
+    **{"char": 8, "int8_t": 8, "uint8_t": 9, "short": 16, "unsigned short": 17, "int": 32},
+    **{"unsigned int": 33, "int64_t": 64, "long long": 64, "size_t": 65, "unsigned long long": 65},
+}
 FLOATS = frozenset({"float", "double", "long double"})
 
 _DEVICE = "torch.device | builtins.str"
@@ -36,6 +37,12 @@ LISTS = frozenset({"std::vector", "std::deque", "std::list"})
 SETS = frozenset({"std::set", "std::unordered_set"})
 MAPS = frozenset({"std::map", "std::unordered_map"})
 TUPLES = frozenset({"std::tuple", "std::pair"})
+CONTAINERS = LISTS | SETS | MAPS
+ARRAY = "std::array"
+OPTIONAL = "std::optional"
+FUNCTION = "std::function"
+SHARED_PTR = "std::shared_ptr"
+UNIQUE_PTR = "std::unique_ptr"
 ARRAY_REF = "c10::ArrayRef"
 ORDERED_DICT = "torch::OrderedDict"
 EXPANDING = "torch::ExpandingArray"
@@ -44,6 +51,9 @@ EXPANDING_OPTIONAL = "torch::ExpandingArrayWithOptionalElem"
 STATELESS = frozenset(
     {"std::mutex", "std::recursive_mutex", "std::shared_mutex", "std::condition_variable"}
 )
+UNCOPYABLE = STATELESS | {"std::atomic", "std::thread", "std::future", "std::promise"}
+# These also take values that another overload is meant for.
+WIDE = FLOATS | {"c10::Scalar", FUNCTION, ANY_MODULE}
 
 
 def is_converted(cpp: CppType) -> bool:

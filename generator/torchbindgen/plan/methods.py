@@ -37,6 +37,7 @@ class Methods:
     functions: list[PythonFunction] = field(default_factory=list)
     shortcuts: Shortcuts | None = None  # None if `forward` is left to the Python base
     passes: list[CppType] = field(default_factory=list)
+    forward_label: str = ""
 
 
 class MethodPlanner:
@@ -115,6 +116,7 @@ class MethodPlanner:
             has_defaults = bool(decided.defaults)
             self.methods.shortcuts = plan_shortcuts(function, self.own[name], bound, has_defaults)
             self.methods.passes = self._passed_types(bound)
+            self.methods.forward_label = bound[0].callee.native.label
 
     def _definition(self, name: str, role: Role, decided: MemberOverride) -> Definition:
         return Definition(

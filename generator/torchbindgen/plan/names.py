@@ -8,14 +8,18 @@ from collections.abc import Container
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Class, Spec
 
-LIBTORCH = "torch::"
+DETAIL = "detail"
+_LIBTORCH = ("torch", "at", "c10", "caffe2")
 # What the generated code of a class uses itself.
 IN_CLASS_BODIES = frozenset({"self", "torch", "staticmethod", "_native", "_package", "_rt"})
-_HIDDEN_NAMESPACES = ("detail",)
 
 
 def is_libtorch(cpp: CppType) -> bool:
-    return cpp.namespace.startswith(LIBTORCH) or cpp.namespace == "torch"
+    return cpp.namespace.partition("::")[0] in _LIBTORCH
+
+
+def is_detail(cpp: CppType) -> bool:
+    return DETAIL in cpp.namespace.split("::")
 
 
 def legal(name: str, taken: Container[str] = ()) -> str:
@@ -41,7 +45,7 @@ def preferred_name(spec: Spec) -> str:
 def python_module(namespace: str) -> str:
     """`torch::nn::functional` is `nn.functional`."""
     parts = namespace.removeprefix("torch").split("::")
-    return ".".join(legal(part) for part in parts if part and part not in _HIDDEN_NAMESPACES)
+    return ".".join(legal(part) for part in parts if part and part != DETAIL)
 
 
 def dotted(*parts: str) -> str:

@@ -6,7 +6,7 @@ from torchbindgen.model.cpp_type import REFERENCE, RVALUE_REFERENCE, VOID, CppTy
 from torchbindgen.model.spec import Parameter, Routine
 from torchbindgen.plan import known_types as known
 from torchbindgen.plan import names, ownership
-from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable, Undefined
+from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable, Unbuildable
 from torchbindgen.plan.cpp import Call, Construct, Native, NativeParameter, Passing, Receiver
 from torchbindgen.plan.defaults import python_default
 from torchbindgen.plan.expressions import NONE, OMITTED, Annotation, Expression, allows_none
@@ -63,10 +63,11 @@ def plan_callee(conversions: Conversions, candidate: Candidate) -> Callee:
     if routine.unsupported:
         raise Unbindable(f"C++ marks it as: {routine.unsupported}; wrap it in a plain function")
     if routine.symbol in conversions.inventory.request.undefined:
-        raise Undefined(
+        raise Unbuildable(
             f"declared but {NEVER_DEFINED}; add its file with --source or --link, "
             "or define it under `cpp` in an override"
         )
+    conversions.require_compiled(candidate.subject)
     parameters = _parameters(conversions, routine.parameters)
     result, returns = Conversion(None, NONE), VOID
     if routine.returns != VOID and not isinstance(candidate.call, Construct):
@@ -75,6 +76,7 @@ def plan_callee(conversions: Conversions, candidate: Candidate) -> Callee:
     if result.gives is None:
         raise Unbindable(f"the override that maps {routine.returns.decayed} has no `to_via`")
     native = Native(
+        label=str(candidate.subject),
         receiver=candidate.receiver,
         parameters=tuple(parameter.native for parameter in parameters),
         call=candidate.call,

@@ -6,28 +6,19 @@ from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Class, Option
 from torchbindgen.plan import known_types as known
 from torchbindgen.plan import names
-from torchbindgen.plan.catalog import Entry
-from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable, or_none
+from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable
+from torchbindgen.plan.expressions import NONE, Annotation, union
+from torchbindgen.plan.inventory import Entry
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BoundOption:
     option: Option
     owner: Class
     name: str
     conversion: Conversion
-
-    @property
-    def accepts(self) -> str:
-        return self._annotation(str(self.conversion.accepts))
-
-    @property
-    def gives(self) -> str:
-        return self._annotation(str(self.conversion.gives))
-
-    def _annotation(self, annotation: str) -> str:
-        empty = self.option.type == known.TENSOR or self.option.type.name == known.ANY_MODULE
-        return or_none(annotation) if empty else annotation
+    accepts: Annotation
+    gives: Annotation
 
 
 def bind_option(
@@ -39,22 +30,28 @@ def bind_option(
     conversion = conversions.stored(option.type)
     if not (conversion.accepts and conversion.gives):
         raise Unbindable(f"{option.type} is mapped in one direction only")
+    empty = [NONE] * (option.type == known.TENSOR or option.type.name == known.ANY_MODULE)
     return BoundOption(
-        option, owner, decided.rename or names.legal(option.name, names.IN_CLASS_BODIES), conversion
+        option=option,
+        owner=owner,
+        name=decided.rename or names.legal(option.name, names.IN_CLASS_BODIES),
+        conversion=conversion,
+        accepts=union(conversion.accepts, *empty),
+        gives=union(conversion.gives, *empty),
     )
 
 
 def options_of(conversions: Conversions, cpp: CppType) -> dict[str, BoundOption]:
     """By C++ name, inherited ones included. Empty for what is not an options class."""
-    catalog = conversions.catalog
-    entry = catalog.types.get(cpp.decayed)
-    if entry is None or not isinstance(entry.spec, Class) or catalog.is_module(entry.spec.cpp):
+    inventory = conversions.inventory
+    entry = inventory.types.get(cpp.decayed)
+    if entry is None or not isinstance(entry.spec, Class) or inventory.is_module(entry.spec.cpp):
         return {}
     found: dict[str, BoundOption] = {}
-    for owner in catalog.chain(entry.spec):
+    for owner in inventory.chain(entry.spec):
         for option in owner.options:
             try:
-                declarer = catalog.types.get(owner.cpp, entry)
+                declarer = inventory.types.get(owner.cpp, entry)
                 found.setdefault(option.name, bind_option(conversions, declarer, owner, option))
             except Unbindable:
                 continue

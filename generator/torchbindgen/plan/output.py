@@ -1,5 +1,6 @@
 """A plan: everything that the templates print, with no decision left to them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -43,7 +44,7 @@ class Outcome:
     subject: Subject
     status: Status
     detail: str  # the Python name, or the reason
-    is_undefined: bool = False  # it is skipped because the link lacked its definition
+    by_build: bool = False  # it is skipped because it did not compile or link
 
     @property
     def member(self) -> str:
@@ -55,12 +56,10 @@ class Outcome:
         return not names.is_libtorch(self.subject.entity)
 
 
-@dataclass(frozen=True)
-class LeftOutInput:
-    """A file or declaration that the header reader passed over."""
-
-    place: str
-    reason: str
+def not_compiled(subject: Subject, errors: Mapping[str, str]) -> str | None:
+    """The reason to skip it, if a build has failed over it."""
+    error = errors.get(str(subject))
+    return None if error is None else f"its binding does not compile: {error}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +81,7 @@ class Plan:
     mapped_types: tuple[MappedType, ...] = ()
     extra_cpp: str = ""
     outcomes: tuple[Outcome, ...] = ()
-    left_out: tuple[LeftOutInput, ...] = ()
+    left_out: tuple[tuple[str, str], ...] = ()  # the inputs that could not be read, and why
     unmatched: tuple[tuple[str, str], ...] = ()  # the place and the cause, for each idle override
 
     @property

@@ -44,25 +44,25 @@ def keeper(
 
 def may_refer(conversions: Conversions, cpp: CppType, seen: set[CppType] | None = None) -> bool:
     """Whether a value of the type can point to something that it does not own."""
-    catalog, seen = conversions.catalog, set() if seen is None else seen
+    inventory, seen = conversions.inventory, set() if seen is None else seen
     if cpp.is_reference:
         return True
-    cpp = catalog.holders.get(cpp.decayed, cpp.decayed)
+    cpp = inventory.holders.get(cpp.decayed, cpp.decayed)
     if cpp in seen or names.is_libtorch(cpp) or cpp.name.isdecimal():
         return False
     seen.add(cpp)
-    if cpp in catalog.classes:
-        family = [spec for spec in catalog.classes.values() if cpp in (spec.cpp, *spec.bases)]
-        fields = [f for spec in family for c in catalog.chain(spec) for f in c.fields]
+    if cpp in inventory.classes:
+        family = [spec for spec in inventory.classes.values() if cpp in (spec.cpp, *spec.bases)]
+        fields = [f for spec in family for c in inventory.chain(spec) for f in c.fields]
         return any(may_refer(conversions, f.type, seen) for f in fields if not f.static)
-    if cpp in catalog.types:
-        return not isinstance(catalog.types[cpp].spec, Enum)
+    if cpp in inventory.types:
+        return not isinstance(inventory.types[cpp].spec, Enum)
     return cpp.name not in _OWNING or any(may_refer(conversions, a, seen) for a in cpp.args)
 
 
 def _is_shown(conversions: Conversions, owner: CppType, cpp: CppType) -> bool:
     """Whether C++ is given the address of something that belongs to the call."""
-    is_object = cpp.decayed in conversions.catalog.classes and not known.is_converted(cpp.decayed)
+    is_object = cpp.decayed in conversions.inventory.classes and not known.is_converted(cpp.decayed)
     if names.is_libtorch(owner):
         return is_object and cpp.is_mutable_reference
     is_view = conversions.of(cpp).is_view or cpp.name == POINTER
@@ -73,10 +73,10 @@ def _result_may_refer(conversions: Conversions, cpp: CppType) -> bool:
     """The runtime ties a reference or pointer to its owner itself, and copies what a view shows."""
     if cpp.is_reference or cpp.name == POINTER or cpp == VOID:
         return False
-    catalog = conversions.catalog
-    parts = [catalog.holders.get(node.decayed, node.decayed) for node in cpp.walk()]
+    inventory = conversions.inventory
+    parts = [inventory.holders.get(node.decayed, node.decayed) for node in cpp.walk()]
     return any(
         part.name == "std::function"
-        or (isinstance(catalog.classes.get(part), Class) and may_refer(conversions, part))
+        or (isinstance(inventory.classes.get(part), Class) and may_refer(conversions, part))
         for part in parts
     )

@@ -10,53 +10,46 @@ from torchbindgen.model.spec import Class, Enum, Function
 from torchbindgen.model.spelling import respell
 from torchbindgen.model.stored_form import suggestion
 from torchbindgen.plan import known_types, names
-from torchbindgen.plan.calls import Site
-from torchbindgen.plan.catalog import Catalog, Entry
+from torchbindgen.plan.calls import Definition
 from torchbindgen.plan.classes import ClassPlanner
 from torchbindgen.plan.conversions import Conversions
-from torchbindgen.plan.natives import Target
-from torchbindgen.plan.output import (
-    Binding,
-    MappedType,
-    Outcome,
-    Plan,
-    Planned,
-    PythonClass,
-    PythonEnum,
-    PythonFunction,
-    PythonModule,
-    Stub,
-)
+from torchbindgen.plan.cpp import Binding, CallFunction, MappedType
+from torchbindgen.plan.inventory import ROOT_NAMES, YIELDING_ROOT_NAMES, Entry, Inventory
+from torchbindgen.plan.natives import Candidate
+from torchbindgen.plan.output import Outcome, Plan, Planned, Subject
+from torchbindgen.plan.python import Alias, PythonClass, PythonEnum, PythonFunction, PythonModule
 from torchbindgen.plan.request import PlanRequest
-from torchbindgen.plan.routines import Candidate, Collected, RoutinePlanner, calling, label
+from torchbindgen.plan.routines import Collected, RoutinePlanner
 from torchbindgen.plan.sharding import shards
 
 
 def plan_package(request: PlanRequest) -> Plan:
-    catalog = Catalog(request)
-    conversions = Conversions(catalog)
+    inventory = Inventory(request)
+    conversions = Conversions(inventory)
     planned = _plan_entries(conversions)
-    chosen = _chosen(catalog, planned)
+    chosen = _chosen(inventory, planned)
     used = {cpp for entry in chosen for cpp in planned[entry.python].needs}
     tags = sorted((cpp for cpp in used if cpp.namespace == known_types.TAGS), key=str)
     outcomes = [outcome for entry in chosen for outcome in planned[entry.python].outcomes]
-    outcomes += [] if request.only else catalog.left_out
-    outcomes += [outcome for entry in chosen for outcome in _vanished(catalog, entry)]
+    outcomes += [] if request.only else inventory.left_out
+    outcomes += [outcome for entry in chosen for outcome in _vanished(inventory, entry)]
     bound = [entry for entry in chosen if planned[entry.python].python]
+    distinct = {(outcome.member, outcome.status, outcome.detail): outcome for outcome in outcomes}
     mappings = request.overrides.types
     return Plan(
         package=request.package,
-        modules=_modules(catalog, bound, planned),
-        shards=shards([planned[entry.python].binding for entry in bound]),
-        tags=tuple((str(tag), conversions.tag_string(tag)) for tag in tags),
+        modules=_modules(inventory, bound, planned),
+        shards=shards(_wrapping_once(planned[entry.python].binding for entry in bound)),
+        tags=tuple((tag, conversions.tag_string(tag)) for tag in tags),
         mapped_types=tuple(
-            MappedType(cpp=str(cpp), via=str(respell(m.via)), from_via=m.from_via, to_via=m.to_via)
+            MappedType(cpp=cpp, via=respell(m.via), from_via=m.from_via, to_via=m.to_via)
             for cpp, m in conversions.mapped.items()
         ),
         extra_cpp=request.overrides.cpp,
-        outcomes=tuple(sorted(dict.fromkeys(outcomes), key=lambda outcome: outcome.member)),
+        outcomes=tuple(sorted(distinct.values(), key=lambda outcome: outcome.member)),
+        left_out=request.left_out,
         unmatched=(
-            *catalog.decider.unmatched(),
+            *inventory.matcher.unmatched(),
             *(
                 (mapping.place, f"nothing has the type {mapping.type}")
                 for mapping in mappings
@@ -67,28 +60,44 @@ def plan_package(request: PlanRequest) -> Plan:
 
 
 def _plan_entries(conversions: Conversions) -> dict[str, Planned]:
-    constructor_stubs: dict[str, tuple[Stub, ...]] = {}
-    planned = {}
-    # Options first, as a module can take on the constructor of its options.
-    entries = conversions.catalog.entries
-    for entry in sorted(entries, key=lambda each: not getattr(each.spec, "options", ())):
-        match entry.spec:
-            case Class():
-                planned[entry.python] = ClassPlanner(conversions, entry).plan(constructor_stubs)
-            case Enum():
-                planned[entry.python] = _plan_enum(entry, entry.spec)
-            case Function():
-                planned[entry.python] = _plan_function(conversions, entry, entry.spec)
+    planned: dict[str, Planned] = {}
+    started: set[str] = set()
+
+    def plan(entry: Entry) -> PythonClass | None:
+        """A class asks for the plans of its base and its options."""
+        if entry.python not in started:
+            started.add(entry.python)
+            match entry.spec:
+                case Class():
+                    planned[entry.python] = ClassPlanner(conversions, entry, plan).plan()
+                case Enum():
+                    planned[entry.python] = _plan_enum(entry, entry.spec)
+                case Function():
+                    planned[entry.python] = _plan_function(conversions, entry, entry.spec)
+        made = planned[entry.python].python if entry.python in planned else None
+        return made if isinstance(made, PythonClass) else None
+
+    for entry in conversions.inventory.entries:
+        plan(entry)
     return planned
 
 
-def _vanished(catalog: Catalog, entry: Entry) -> Iterable[Outcome]:
+def _wrapping_once(bindings: Iterable[Binding]) -> list[Binding]:
+    """A forward that several classes inherit gets its wrapper beside the first."""
+    first: dict[str, Binding] = {}
+    return [
+        replace(b, wrapped=tuple(f for f in b.wrapped if first.setdefault(f.routine.symbol, b) is b))
+        for b in bindings
+    ]
+
+
+def _vanished(inventory: Inventory, entry: Entry) -> Iterable[Outcome]:
     spec = entry.spec
-    hidden = [c for c in catalog.chain(spec)[1:] if c.base_only] if isinstance(spec, Class) else []
+    hidden = [c for c in inventory.chain(spec)[1:] if c.base_only] if isinstance(spec, Class) else []
     for drift in (drift for owner in (spec, *hidden) for drift in owner.drift):
         if drift.change == "vanished":
             reason = f"the headers (torch {spec.torch}) no longer declare `{drift.was}`"
-            yield Outcome(f"{spec.cpp}::{drift.member}", "skipped", reason)
+            yield Outcome(Subject(spec.cpp, drift.member), "skipped", reason)
 
 
 def _binding(entry: Entry) -> Binding:
@@ -96,7 +105,7 @@ def _binding(entry: Entry) -> Binding:
         kind="enum" if isinstance(entry.spec, Enum) else "function",
         identifier=entry.identifier,
         python=entry.python,
-        cpp=str(entry.spec.cpp),
+        cpp=entry.spec.cpp,
         spec=entry.spec_file,
         header=entry.spec.header,
     )
@@ -108,68 +117,68 @@ def _plan_enum(entry: Entry, spec: Enum) -> Planned:
     return Planned(
         binding=_binding(entry),
         python=PythonEnum(name=entry.name, spec=entry.spec_file, doc=doc, values=values),
-        outcomes=(Outcome(str(spec.cpp), "bound", entry.python),),
+        outcomes=(Outcome(Subject(spec.cpp), "bound", entry.python),),
         needs=frozenset(),
     )
 
 
 def _plan_function(conversions: Conversions, entry: Entry, spec: Function) -> Planned:
-    catalog, decided = conversions.catalog, entry.decisions.whole
+    inventory, decided = conversions.inventory, entry.decisions.whole
     collected = Collected()
     planner = RoutinePlanner(conversions, entry, collected)
-    site = Site(
-        catalog=catalog, module=entry.module, name=entry.name, role="function", decided=decided
+    definition = Definition(
+        inventory=inventory, module=entry.module, name=entry.name, role="function", decided=decided
     )
-    target = Target(calling(f"::{spec.cpp}"))
+    call = CallFunction(str(spec.cpp), "global")
     candidates = [
-        Candidate(replace(routine, static=True), target, label(str(spec.cpp), routine))
-        for routine in spec.overloads
+        Candidate(subject=Subject(spec.cpp, "", r), routine=replace(r, static=True), call=call)
+        for r in spec.overloads
     ]
-    bound = planner.bind(site, "", candidates)
-    known = {other.python for other in catalog.entries}
+    bound = planner.bind(definition, "", candidates)
+    known = {other.python for other in inventory.entries}
     for sibling in (redirect.target(entry.name) for redirect in decided.redirects):
         if names.dotted(entry.module, sibling) not in known:
             entry.decisions.complain(f"there is no function '{sibling}'")
     siblings = {names.dotted(entry.module, r.target(entry.name)) for r in decided.redirects}
-    collected.needs |= {other.spec.cpp for other in catalog.entries if other.python in siblings}
+    collected.needs |= {other.spec.cpp for other in inventory.entries if other.python in siblings}
     return Planned(
         binding=replace(_binding(entry), natives=tuple(collected.natives)),
-        python=planner.function(site, bound, spec.doc) if bound else None,
+        python=planner.function(definition, bound, spec.doc) if bound else None,
         outcomes=tuple(collected.outcomes),
         needs=frozenset(collected.needs),
     )
 
 
-def _chosen(catalog: Catalog, planned: dict[str, Planned]) -> list[Entry]:
+def _chosen(inventory: Inventory, planned: dict[str, Planned]) -> list[Entry]:
     """The entries that `only` names, and all that those need."""
-    if not catalog.request.only:
-        return catalog.entries
+    if not inventory.request.only:
+        return inventory.entries
     pending: list[CppType] = []
-    for pattern in catalog.request.only:
+    for pattern in inventory.request.only:
         hits = [
-            e for e in catalog.entries if any(fnmatchcase(n, pattern) for n in (e.name, e.python))
+            e for e in inventory.entries if any(fnmatchcase(n, pattern) for n in (e.name, e.python))
         ]
         if not hits:
-            near = suggestion(pattern, [entry.name for entry in catalog.entries])
+            near = suggestion(pattern, [entry.name for entry in inventory.entries])
             raise UserError(f"--only: no class or function is named {pattern!r}; {near[:200]}")
         pending += [entry.spec.cpp for entry in hits]
     if not all(map(names.is_libtorch, pending)):
         # A user's module may register any that its code names.
         pending += [
-            cpp for cpp in catalog.types if names.is_libtorch(cpp) and catalog.is_module(cpp)
+            cpp for cpp in inventory.types if names.is_libtorch(cpp) and inventory.is_module(cpp)
         ]
     wanted: set[CppType] = set()
-    by_cpp = {entry.spec.cpp: entry for entry in catalog.entries}
+    by_cpp = {entry.spec.cpp: entry for entry in inventory.entries}
     while pending:
         cpp = pending.pop()
         if cpp in by_cpp and cpp not in wanted:
             wanted.add(cpp)
             pending += planned[by_cpp[cpp].python].needs
-    return [entry for entry in catalog.entries if entry.spec.cpp in wanted]
+    return [entry for entry in inventory.entries if entry.spec.cpp in wanted]
 
 
 def _modules(
-    catalog: Catalog, entries: list[Entry], planned: dict[str, Planned]
+    inventory: Inventory, entries: list[Entry], planned: dict[str, Planned]
 ) -> tuple[PythonModule, ...]:
     modules = {"": PythonModule(name="")}
 
@@ -180,7 +189,7 @@ def _modules(
             modules[name] = PythonModule(name=name)
         return modules[name]
 
-    for entry in _in_definition_order(catalog, entries):
+    for entry in _in_definition_order(inventory, entries):
         match planned[entry.python].python:
             case PythonClass() as made:
                 module(entry.module).classes.append(made)
@@ -188,13 +197,16 @@ def _modules(
                 module(entry.module).enums.append(enum)
             case PythonFunction() as function:
                 module(entry.module).functions.append(function)
-        for alias in catalog.aliases(entry):
+        for alias in inventory.aliases(entry):
             parent, _, name = alias.rpartition(".")
-            module(parent).aliases.append((name, catalog.full_name(entry)))
+            home = names.dotted(inventory.request.package, entry.module)
+            module(parent).aliases.append(Alias(name, home, entry.name))
+    root = modules[""]
+    root.from_runtime = (*ROOT_NAMES, *(n for n in YIELDING_ROOT_NAMES if n not in root.exported))
     return tuple(modules[name] for name in sorted(modules))
 
 
-def _in_definition_order(catalog: Catalog, entries: list[Entry]) -> Iterable[Entry]:
+def _in_definition_order(inventory: Inventory, entries: list[Entry]) -> Iterable[Entry]:
     """By name, except that a class follows its base and the classes nested in it."""
     by_name = {entry.python: entry for entry in entries}
     ordered: dict[str, Entry] = {}
@@ -205,10 +217,10 @@ def _in_definition_order(catalog: Catalog, entries: list[Entry]) -> Iterable[Ent
         if isinstance(entry.spec, Class):
             nested = [
                 other
-                for other in catalog.nested_in(entry.spec)
+                for other in inventory.nested_in(entry.spec)
                 if entry.spec.cpp not in getattr(other.spec, "bases", ())
             ]
-            for earlier in filter(None, (catalog.python_base(entry.spec), *nested)):
+            for earlier in filter(None, (inventory.python_base(entry.spec), *nested)):
                 visit(earlier, path | {entry.python})
         ordered[entry.python] = entry
 

@@ -47,9 +47,12 @@ class BuildOptions:
 
 @dataclass(frozen=True)
 class RequireOptions:
-    """Checks the class of `options`, ahead of the conditions that read it."""
+    """Checks the class of a struct, ahead of the conditions that read it."""
 
     cls: str
+    name: str = OPTIONS
+    if_omitted: Literal["refuse", "construct", "pass"] = "refuse"
+    is_aliased: bool = False  # the conditions call it `options`
 
 
 @dataclass(frozen=True)
@@ -190,7 +193,7 @@ class ClassInfo:
     constants: tuple[str, ...] = ()
     state_order: tuple[str, ...] = ()
     equal_is_shortcut: bool = False
-    shortcuts: Shortcuts = Shortcuts()
+    shortcuts: Shortcuts = field(default_factory=Shortcuts)
     state_guards: tuple[Refuse, ...] = ()
     explanations: tuple[Code, ...] = ()
     declares_forward: bool = False

@@ -1,6 +1,7 @@
 """All that a plan depends on."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from torchbindgen.model.override import Overrides
 from torchbindgen.model.spec import Spec
@@ -15,3 +16,6 @@ class PlanRequest:
     twins: Twins
     only: tuple[str, ...] = ()  # patterns of Python names
     undefined: frozenset[str] = frozenset()  # symbols that the link showed to be missing
+    # The members, as the report spells them, whose bindings did not compile; each with the error.
+    uncompilable: Mapping[str, str] = field(default_factory=dict)
+    left_out: tuple[tuple[str, str], ...] = ()  # the inputs that could not be read, and why

@@ -8,7 +8,7 @@ from torchbindgen.model.spec import Routine
 from torchbindgen.model.twin import TwinSignature, parse_signature
 from torchbindgen.plan import calls, known_types
 from torchbindgen.plan.calls import Definition
-from torchbindgen.plan.conversions import Conversions, Unbindable, Undefined
+from torchbindgen.plan.conversions import Conversions, Unbindable, Unbuildable
 from torchbindgen.plan.cpp import Native
 from torchbindgen.plan.decisions import CONSTRUCTOR
 from torchbindgen.plan.inventory import Entry
@@ -30,8 +30,8 @@ class Collected:
         self.outcomes.append(Outcome(subject, status, detail))
 
     def skip(self, subject: Subject, obstacle: Unbindable) -> None:
-        is_undefined = isinstance(obstacle, Undefined)
-        self.outcomes.append(Outcome(subject, "skipped", str(obstacle), is_undefined))
+        by_build = isinstance(obstacle, Unbuildable)
+        self.outcomes.append(Outcome(subject, "skipped", str(obstacle), by_build))
 
 
 @dataclass
@@ -163,9 +163,7 @@ class RoutinePlanner:
         nodes = [node for parameter in callee.parameters for node in parameter.type.walk()]
         objects = [classes[c] for n in nodes if (c := holders.get(n, n.decayed)) in classes]
         depth = sum(len(spec.bases) for spec in objects if not spec.options)
-        same_length = len(callee.parameters)
-        bits = sum(known_types.INTEGERS.get(node.name, 0) for node in nodes) * bool(same_length)
-        return sum(node.name in known_types.WIDE for node in nodes), -depth, bits
+        return sum(node.name in known_types.WIDE for node in nodes), -depth, sum(_integer_widths(callee))
 
     def _python_name(self, definition: Definition) -> str:
         is_member = definition.role != "constructor" and self.entry.spec.cpp in self.inventory.classes
@@ -193,8 +191,12 @@ def _accepted(callee: Callee) -> object:
 
 def _unseen_in_stubs(callee: Callee) -> tuple[object, ...]:
     """What else tells overloads apart: the widths of integers, and whether the object is const."""
+    return callee.native.receiver, *_integer_widths(callee)
+
+
+def _integer_widths(callee: Callee) -> list[int]:
     nodes = [node.name for parameter in callee.parameters for node in parameter.type.walk()]
-    return callee.native.receiver, *(known_types.INTEGERS.get(name) for name in nodes if name in known_types.INTEGERS)
+    return [known_types.INTEGERS[name] for name in nodes if name in known_types.INTEGERS]
 
 
 def _reach(call: TwinCall | None) -> int:

@@ -4,8 +4,8 @@ Each file pays seconds for libtorch's headers, so there are few. Where a binding
 on which others there are, so that changing one recompiles one file.
 """
 
-from torchbindgen.plan.names import LIBTORCH
-from torchbindgen.plan.output import Binding, Shard
+from torchbindgen.plan.cpp import Binding, Shard
+from torchbindgen.plan.names import is_libtorch
 
 # Roughly what each costs to compile.
 _WEIGHTS = {"module": 4, "structure": 2, "function": 1, "enum": 0}
@@ -38,5 +38,5 @@ def _family(binding: Binding) -> tuple[bool, str, str]:
 
 
 def _headers(bindings: list[Binding]) -> tuple[str, ...]:
-    own = {binding.header for binding in bindings if binding.cpp.startswith(LIBTORCH)}
+    own = {binding.header for binding in bindings if is_libtorch(binding.cpp)}
     return tuple(sorted(filter(None, own)))

@@ -18,12 +18,12 @@ def plan_virtuals(
     conversions: Conversions, spec: Class, python_name: Callable[[Class, Routine], str | None]
 ) -> tuple[Virtual, ...] | None:
     """None if the class needs no subclass in C++. Raises Unbindable if it can have none."""
-    catalog = conversions.catalog
+    inventory = conversions.inventory
     if names.is_libtorch(spec.cpp) or spec.final:
         return None
-    is_module = catalog.is_module(spec.cpp)
+    is_module = inventory.is_module(spec.cpp)
     virtuals, declares_train = [], False
-    for owner, routine in _final_overriders(catalog.chain(spec)):
+    for owner, routine in _final_overriders(inventory.chain(spec)):
         is_train = is_module and _signature(routine) == _signature(_TRAIN)
         declares_train |= is_train
         if routine.final or (names.is_libtorch(owner.cpp) and not routine.pure):
@@ -39,7 +39,7 @@ def plan_virtuals(
             continue
         is_forward = is_module and routine.name == "forward"
         virtuals.append(Virtual(owner=owner.cpp, routine=routine, python=name, is_forward=is_forward))
-    unknown = [base for base in spec.bases if base not in catalog.classes and base != known.MODULE]
+    unknown = [base for base in spec.bases if base not in inventory.classes and base != known.MODULE]
     if spec.abstract and unknown:
         raise Unbindable(f"its base {unknown[0]} has no spec")
     has_protected = any(routine.access == "protected" for routine in spec.constructors)

@@ -160,5 +160,6 @@ def _type_of(value: Expression) -> Annotation:
     """For an argument that C++ lacks."""
     if value == NONE:
         return NONE
-    is_plain = isinstance(value, Constant) and isinstance(value.value, int | float | str)
-    return TypeName(f"builtins.{type(vars(value)['value']).__name__}") if is_plain else OBJECT
+    if isinstance(value, Constant) and isinstance(value.value, int | float | str):
+        return TypeName(f"builtins.{type(value.value).__name__}")
+    return OBJECT

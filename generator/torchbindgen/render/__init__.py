@@ -1,5 +1,5 @@
-"""A plan as text: C++, CMake, Python, stubs and a report."""
+"""A plan as text: C++, Python, stubs and a report."""
 
-from torchbindgen.render.files import Project, render, render_skeleton
+from torchbindgen.render.files import render
 
-__all__ = ["Project", "render", "render_skeleton"]
+__all__ = ["render"]

@@ -1,6 +1,5 @@
 """Reads the signatures of torch's Python classes and functions."""
 
-import ast
 import json
 import os
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from torchbindgen.errors import UserError
 from torchbindgen.model.staging import write_changes
-from torchbindgen.model.twin import Kind, TwinParameter, Twins, TwinSignature
+from torchbindgen.model.twin import Twins, parse_signature
 from torchbindgen.readers.headers.cache import digest
 
 _PROBE = Path(__file__).with_name("probe.py")
@@ -32,25 +31,3 @@ def read_twins(torch_identity: str, cache: Path) -> Twins:
         write_changes({stored: json.dumps(found)})
     signatures = {name: parse_signature(text) for name, text in found["signatures"].items()}
     return Twins(signatures, frozenset(found["module_attributes"]))
-
-
-def parse_signature(text: str) -> TwinSignature:
-    """Parses `a, b=1, *, c=None`. Raises SyntaxError."""
-    function = ast.parse(f"lambda {text}: 0", mode="eval").body
-    if not isinstance(function, ast.Lambda):
-        raise SyntaxError("not a list of parameters")
-    arguments = function.args
-    positional = [*arguments.posonlyargs, *arguments.args]
-    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
-    groups: list[tuple[Kind, list[tuple[ast.arg | None, ast.expr | None]]]] = [
-        ("positional", list(zip(positional, defaults, strict=True))),
-        ("args", [(arguments.vararg, None)]),
-        ("keyword", list(zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True))),
-        ("kwargs", [(arguments.kwarg, None)]),
-    ]
-    return tuple(
-        TwinParameter(argument.arg, kind, ast.unparse(default) if default else None)
-        for kind, members in groups
-        for argument, default in members
-        if argument
-    )
