@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from torchbindgen.render.folding import fold
 
 from torchbindgen.render import quoting
-from torchbindgen.render.folding import fold
 
 TEXT = st.text(st.sampled_from("\"'\\\n\r\t\0 {}(),?%é增\u2028a"), max_size=12)
 seeded = settings(derandomize=True, deadline=None)

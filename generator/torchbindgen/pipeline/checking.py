@@ -11,7 +11,6 @@ from torchbindgen.model.store import load_manifest, load_specs
 from torchbindgen.pipeline import ledger
 from torchbindgen.pipeline.cache import cache_folder
 from torchbindgen.pipeline.draft import Draft
-from torchbindgen.pipeline.linking import Unbindable
 from torchbindgen.pipeline.publishing import package_files
 from torchbindgen.pipeline.settings import Settings
 
@@ -21,7 +20,7 @@ _LINES_OF_A_DIFF = 60
 def findings(settings: Settings) -> list[str]:
     cache = cache_folder(Path(settings.build_dir))
     draft = Draft(settings, find_torch(), cache, parses=_can_parse(settings))
-    generated = draft.generate(Unbindable(ledger.load(settings.source_folder).undefined))
+    generated = draft.generate(ledger.load(settings.source_folder).unbindable)
     stale = folder_changes(settings.source_folder, generated.files)
     if not stale:  # the package has copies of the same files, which would show the same again
         stale = folder_changes(settings.package_folder, package_files(generated.files))

@@ -76,6 +76,11 @@ class Draft:
             overrides=self._overrides,
             twins=self._twins.result(),
             only=self._settings.only,
+            left_out=tuple(
+                (project_files.relative(each.subject, self._settings.source_folder), each.reason)
+                for each in declared.left_out
+                if isinstance(each.subject, Path)
+            ),
         )
         return fitted_request(request, declared, self.reader)
 

@@ -1,6 +1,6 @@
 """The generate stage: specs, fitted to the installed headers, to the text of every file."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from torchbindgen.plan.inventory import Inventory
 from torchbindgen.plan.output import Outcome, Plan
 from torchbindgen.readers.headers import Declarations
 from torchbindgen.reconcile import fit, reconcile
-from torchbindgen.render import Project, render
+from torchbindgen.render import render
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ def fitted_request(
     request = replace(request, specs=_with_specs_of(instantiated, specs, declared, torch))
     # An override may name a class of libtorch as a child, whose own overrides may name more.
     while True:
-        needed = {cpp for entry in Inventory(request).entries for cpp in entry.decisions.whole.needs}
+        needed = {
+            cpp for entry in Inventory(request).entries for cpp in entry.decisions.whole.needs
+        }
         if needed <= {spec.cpp for spec in request.specs}:
             return request
         extended = _with_specs_of(needed, request.specs, reader.read(ProjectFiles()), torch)
@@ -56,12 +58,13 @@ def generate(
     unlinked: Collection[str],
 ) -> Generated:
     """`unlinked` has the members that were bound earlier, but which no build has confirmed."""
-    undefined = unbindable.undefined
-    plan = plan_package(replace(request, undefined=frozenset({*undefined, *undefined.values()})))
-    texts = render(plan, _project(files, folder), torch)
+    undefined = frozenset({*unbindable.undefined, *unbindable.undefined.values()})
+    plan = plan_package(replace(request, undefined=undefined, uncompilable=unbindable.uncompilable))
+    includes = dict.fromkeys(relative(header, folder / "cpp") for header in files.includes)
+    texts = render(plan, list(includes), torch)
     earlier = ledger.load(folder)
     lost = earlier.lost_in(plan, unlinked)
-    texts[ledger.FILE] = ledger.text(plan, lost, request.overrides, undefined)
+    texts[ledger.FILE] = ledger.text(plan, lost, request.overrides, unbindable)
     texts[BUILD_RECORD] = build_record(files, folder)
     encoded = {name: text.encode() for name, text in texts.items()}
     return Generated(plan, encoded, lost, earlier.gained_in(plan))
@@ -75,18 +78,3 @@ def _with_specs_of(
     found = reconcile([], declared.specs, torch, lambda spec: spec.cpp in missing)
     added = {spec.cpp: spec for spec in found if spec.cpp not in known}
     return (*(spec for spec in specs if spec.cpp not in added), *added.values())
-
-
-def _project(files: ProjectFiles, folder: Path) -> Project:
-    def seen_from(base: Path, paths: Iterable[Path]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(relative(path, base) for path in paths))
-
-    return Project(
-        includes=seen_from(folder / "cpp", files.includes),
-        sources=seen_from(folder, files.sources),
-        include_dirs=seen_from(folder, files.include_dirs),
-        header_dirs=seen_from(folder, (header.parent for header in files.headers)),
-        defines=files.defines,
-        library_files=seen_from(folder, files.library_files),
-        library_names=tuple(library for library in files.link if isinstance(library, str)),
-    )

@@ -31,7 +31,9 @@ class Ledger:
 
     def gained_in(self, plan: Plan) -> tuple[str, ...]:
         earlier = self._members("bound")
-        return tuple(o.member for o in plan.outcomes if o.status == "bound" and o.member not in earlier)
+        return tuple(
+            o.member for o in plan.outcomes if o.status == "bound" and o.member not in earlier
+        )
 
     def lost_in(self, plan: Plan, unlinked: Collection[str]) -> tuple[Outcome, ...]:
         """What the plan skips, and this has as bound or as lost already."""
@@ -72,7 +74,9 @@ def _record(entry: dict[str, str]) -> Record:
     return Record(entry["status"], name, name.rpartition("::")[0])
 
 
-def text(plan: Plan, lost: tuple[Outcome, ...], overrides: Overrides, unbindable: Unbindable) -> str:
+def text(
+    plan: Plan, lost: tuple[Outcome, ...], overrides: Overrides, unbindable: Unbindable
+) -> str:
     """A loss stays on record until the member is bound again, or an override says to skip it."""
     reasons = {m.skip for each in overrides.overrides for m in (each, *each.members.values())}
     members = [

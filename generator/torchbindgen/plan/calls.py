@@ -55,7 +55,9 @@ def plain_overload(
     """With C++'s own parameters. `settable` are a struct's keywords, which it sets afterwards."""
     presets = {name: Constant(value) for name, value in definition.decided.defaults.items()}
     parameters = [
-        PythonParameter(p.name, p.annotation, presets.get(p.name, presets.get(p.cpp_name, p.default)))
+        PythonParameter(
+            p.name, p.annotation, presets.get(p.name, presets.get(p.cpp_name, p.default))
+        )
         for p in callee.parameters
     ]
     # An override may give a default to a parameter ahead of one that has none.
@@ -64,7 +66,9 @@ def plain_overload(
     if last is not None:
         parameters[last:] = [replace(p, kind="keyword") for p in parameters[last:]]
     arguments = [Name(parameter.name) for parameter in parameters]
-    made = _overload(definition, callee, parameters, arguments, [*_struct_checks(definition, callee)])
+    made = _overload(
+        definition, callee, parameters, arguments, [*_struct_checks(definition, callee)]
+    )
     taken = {parameter.name for parameter in parameters}
     keywords = [parameter for parameter in settable if parameter.name not in taken]
     if not keywords:

@@ -158,7 +158,9 @@ class ClassPlanner:
         base = self.other_class(self.base) if self.base else None
         inherited = base.info if base else info
         guards = [Refuse(Code(guard.when), guard.message) for guard in self.decided.refuse_state]
-        declared = ([r for r in c.methods if r.name == "forward"] for c in self.inventory.chain(self.spec))
+        declared = (
+            [r for r in c.methods if r.name == "forward"] for c in self.inventory.chain(self.spec)
+        )
         return replace(
             info,
             attributes=tuple((name, tuple(paths[name])) for name in sorted(paths)),

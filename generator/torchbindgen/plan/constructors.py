@@ -82,7 +82,9 @@ class ConstructorPlanner:
         """The runtime fills an empty C++ container."""
         others = [routine for routine in self.declared if routine.parameters]
         self._report(others, "provided", f"the arguments of torch.nn.{protocol}")
-        definition = replace(self.definition, decided=replace(self.definition.decided, signature=""))
+        definition = replace(
+            self.definition, decided=replace(self.definition.decided, signature="")
+        )
         bound = self._bind(definition, [r for r in self.declared if not r.parameters])
         return Constructors(fields=(), new_container=bound[0].callee.native.name if bound else None)
 
@@ -131,7 +133,9 @@ class ConstructorPlanner:
 
     def _by_fields(self, empty: BoundOverload, settable: Sequence[PythonParameter]) -> Overload:
         """An aggregate takes its fields in order, as braces do."""
-        presets = {name: Constant(value) for name, value in self.definition.decided.defaults.items()}
+        presets = {
+            name: Constant(value) for name, value in self.definition.decided.defaults.items()
+        }
         parameters = tuple(
             PythonParameter(p.name, p.annotation, presets.get(p.name, p.default)) for p in settable
         )

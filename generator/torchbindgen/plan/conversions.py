@@ -82,7 +82,10 @@ class Conversions:
             return None
         if cpp in self.inventory.types:
             return replace(self.of(cpp), accepts=None)
-        if cpp.name == known.UNIQUE_PTR and (target := cpp.args[0].decayed) in self.inventory.classes:
+        if (
+            cpp.name == known.UNIQUE_PTR
+            and (target := cpp.args[0].decayed) in self.inventory.classes
+        ):
             inner = self.in_place(target)
             return inner and replace(inner, gives=inner.gives and union(inner.gives, NONE))
         if cpp.name in (*known.LISTS, *known.MAPS, known.OPTIONAL, known.ARRAY):
@@ -177,7 +180,9 @@ class Conversions:
             return _around(_one_or_several, _tuple_of, [item])
         if name == known.OPTIONAL:
             item = self.of(args[0]) if self.of(args[0]).is_view else self.stored(args[0])
-            return replace(_around(_optional, _optional, [item]), nullable=True, is_view=item.is_view)
+            return replace(
+                _around(_optional, _optional, [item]), nullable=True, is_view=item.is_view
+            )
         if name == "std::variant" and len(set(args)) == len(args):
             return _around(union, union, map(self.stored, args))
         if name == known.FUNCTION and args[0].name == SIGNATURE:
@@ -239,7 +244,9 @@ class Conversions:
                 return False
             if inner := self.inventory.classes.get(cpp.decayed):
                 is_new = inner.cpp not in seen
-                return (is_item and not inner.copyable) or (is_new and self._holds_unique(inner, seen))
+                return (is_item and not inner.copyable) or (
+                    is_new and self._holds_unique(inner, seen)
+                )
             is_refused = cpp.name == known.UNIQUE_PTR or cpp.name in known.UNCOPYABLE
             return (is_item and is_refused) or any(is_unique(item, True) for item in cpp.args)
 

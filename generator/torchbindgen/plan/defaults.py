@@ -21,7 +21,9 @@ _DTYPES = {
 }
 
 
-def python_default(conversions: Conversions, cpp: CppType, expression: str) -> Constant | Name | None:
+def python_default(
+    conversions: Conversions, cpp: CppType, expression: str
+) -> Constant | Name | None:
     """None where only C++ can evaluate it."""
     cpp, text = cpp.decayed, expression.strip()
     if cpp in conversions.mapped:

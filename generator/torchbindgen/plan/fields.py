@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from torchbindgen.model.spec import Class, Field, Option
+from torchbindgen.model.spec import Class, Field, Option, Routine
 from torchbindgen.plan import known_types, names
 from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable, Unbuildable
 from torchbindgen.plan.cpp import BoundField
@@ -44,7 +44,8 @@ def plan_fields(
             planner.add_option(owner, option)
         for member in owner.fields:
             planner.add_field(owner, member)
-        planner.nearer |= {each.name for each in (*owner.options, *owner.fields, *owner.methods)}
+        members: list[Option | Field | Routine] = [*owner.options, *owner.fields, *owner.methods]
+        planner.nearer |= {member.name for member in members}
     return planner.fields
 
 
@@ -91,7 +92,9 @@ class _FieldPlanner:
             self.fields.opaque += [member.name] * (not harmless)
             is_shown = not isinstance(obstacle, Unbuildable) and self._add_uncopyable(owner, member)
             if not is_shown and (is_public or not harmless):
-                self._skip(owner, member.name, Unbindable(decided.skip) if decided.skip else obstacle)
+                self._skip(
+                    owner, member.name, Unbindable(decided.skip) if decided.skip else obstacle
+                )
             return
         self.collected.needs |= conversion.needs
         row = self._add_row(owner, member, conversion)
@@ -117,7 +120,9 @@ class _FieldPlanner:
             self._publish(owner, member, row, replace(conversion, accepts=None))
         return is_shown
 
-    def _publish(self, owner: Class, member: Field, row: BoundField, conversion: Conversion) -> None:
+    def _publish(
+        self, owner: Class, member: Field, row: BoundField, conversion: Conversion
+    ) -> None:
         decided = self._declarer(owner).decisions.member(member.name, names.legal(member.name))
         if decided.skip or row.name != member.name:
             self._report(owner, member.name, "skipped", decided.skip or "a derived class hides it")

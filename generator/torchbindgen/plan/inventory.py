@@ -8,7 +8,7 @@ from torchbindgen.model.cpp_type import CppType, parse_type
 from torchbindgen.model.spec import Class, Function, Spec
 from torchbindgen.model.store import spec_path
 from torchbindgen.plan import known_types, names
-from torchbindgen.plan.decisions import OverrideMatcher, Decisions
+from torchbindgen.plan.decisions import Decisions, OverrideMatcher
 from torchbindgen.plan.output import NEVER_DEFINED, Outcome, Subject, not_compiled
 from torchbindgen.plan.request import PlanRequest
 
@@ -106,7 +106,9 @@ class Inventory:
 
     def _add(self, spec: Spec) -> None:
         if known_types.is_converted(spec.cpp):
-            self.left_out.append(Outcome(Subject(spec.cpp), "provided", "a Python type stands for it"))
+            self.left_out.append(
+                Outcome(Subject(spec.cpp), "provided", "a Python type stands for it")
+            )
             return
         module, name = self._module(spec), self._short_name(spec)
         default = names.dotted(module, name)

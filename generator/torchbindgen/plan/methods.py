@@ -7,7 +7,14 @@ from torchbindgen.model.override import MemberOverride
 from torchbindgen.model.spec import Class, Parameter, Routine
 from torchbindgen.plan import known_types, names
 from torchbindgen.plan.calls import Definition, Role
-from torchbindgen.plan.cpp import Call, CallFunction, CallMethod, CallProtected, CallSetter, Receiver
+from torchbindgen.plan.cpp import (
+    Call,
+    CallFunction,
+    CallMethod,
+    CallProtected,
+    CallSetter,
+    Receiver,
+)
 from torchbindgen.plan.expressions import OBJECT, TypeName
 from torchbindgen.plan.fields import Fields
 from torchbindgen.plan.natives import Candidate
@@ -79,7 +86,7 @@ class MethodPlanner:
 
     def python_name(self, owner: Class, routine: Routine) -> str | None:
         """Of a method that the class declares or inherits. None if Python does not see it."""
-        declarer = self.inventory.types[owner.cpp] if owner.cpp in self.inventory.types else self.entry
+        declarer = self.inventory.types.get(owner.cpp, self.entry)
         decided = declarer.decisions.member(routine.name, names.legal(routine.name))
         return None if decided.skip else decided.rename or self._default_name(routine.name)
 
@@ -120,7 +127,11 @@ class MethodPlanner:
 
     def _definition(self, name: str, role: Role, decided: MemberOverride) -> Definition:
         return Definition(
-            inventory=self.inventory, module=self.entry.module, name=name, role=role, decided=decided
+            inventory=self.inventory,
+            module=self.entry.module,
+            name=name,
+            role=role,
+            decided=decided,
         )
 
     def _default_name(self, name: str) -> str | None:

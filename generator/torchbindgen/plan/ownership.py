@@ -24,7 +24,11 @@ _OWNING = {
 
 
 def keeper(
-    conversions: Conversions, owner: CppType, routine: Routine, call: Call, receiver: Receiver | None
+    conversions: Conversions,
+    owner: CppType,
+    routine: Routine,
+    call: Call,
+    receiver: Receiver | None,
 ) -> Keeper | None:
     shown = [p.type for p in routine.parameters if _is_shown(conversions, owner, p.type)]
     if isinstance(call, Construct):

@@ -86,14 +86,18 @@ def _wrapping_once(bindings: Iterable[Binding]) -> list[Binding]:
     """A forward that several classes inherit gets its wrapper beside the first."""
     first: dict[str, Binding] = {}
     return [
-        replace(b, wrapped=tuple(f for f in b.wrapped if first.setdefault(f.routine.symbol, b) is b))
+        replace(
+            b, wrapped=tuple(f for f in b.wrapped if first.setdefault(f.routine.symbol, b) is b)
+        )
         for b in bindings
     ]
 
 
 def _vanished(inventory: Inventory, entry: Entry) -> Iterable[Outcome]:
     spec = entry.spec
-    hidden = [c for c in inventory.chain(spec)[1:] if c.base_only] if isinstance(spec, Class) else []
+    hidden = (
+        [c for c in inventory.chain(spec)[1:] if c.base_only] if isinstance(spec, Class) else []
+    )
     for drift in (drift for owner in (spec, *hidden) for drift in owner.drift):
         if drift.change == "vanished":
             reason = f"the headers (torch {spec.torch}) no longer declare `{drift.was}`"

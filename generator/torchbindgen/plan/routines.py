@@ -139,7 +139,9 @@ class RoutinePlanner:
         is_module = self.inventory.is_module(self.entry.spec.cpp)
         shown = self._python_name(definition).removeprefix(f"{self.entry.module}.")
         for each in bound:
-            matcher = TwinMatcher(self.conversions, each.callee.parameters, definition.decided, shown)
+            matcher = TwinMatcher(
+                self.conversions, each.callee.parameters, definition.decided, shown
+            )
             each.twin = matcher.match(twin, constructs_module=is_module and member == CONSTRUCTOR)
 
     def _twin_signature(self, definition: Definition, member: str) -> TwinSignature | None:
@@ -163,10 +165,16 @@ class RoutinePlanner:
         nodes = [node for parameter in callee.parameters for node in parameter.type.walk()]
         objects = [classes[c] for n in nodes if (c := holders.get(n, n.decayed)) in classes]
         depth = sum(len(spec.bases) for spec in objects if not spec.options)
-        return sum(node.name in known_types.WIDE for node in nodes), -depth, sum(_integer_widths(callee))
+        return (
+            sum(node.name in known_types.WIDE for node in nodes),
+            -depth,
+            sum(_integer_widths(callee)),
+        )
 
     def _python_name(self, definition: Definition) -> str:
-        is_member = definition.role != "constructor" and self.entry.spec.cpp in self.inventory.classes
+        is_member = (
+            definition.role != "constructor" and self.entry.spec.cpp in self.inventory.classes
+        )
         return f"{self.entry.python}.{definition.name}" if is_member else self.entry.python
 
 

@@ -60,7 +60,9 @@ def _unary_overload(
     if unary[0].access != "public" or (taken.is_reference and not taken.args[0].const):
         return None
     natives = {each.callee.native.name for each in bound if each.candidate.routine == unary[0]}
-    overloads = [o for o in forward.overloads if isinstance(o.call, CallNative) and o.call.native in natives]
+    overloads = [
+        o for o in forward.overloads if isinstance(o.call, CallNative) and o.call.native in natives
+    ]
     return overloads[0] if overloads and overloads[0].parameters else None
 
 
@@ -75,6 +77,8 @@ def _python_is_needed(overload: Overload) -> tuple[Expression, ...]:
     # What looks at another argument is taken to leave that one's default alone.
     if any(isinstance(step, Code) and step.names.isdisjoint(others) for step in overload.after):
         return _ALWAYS
-    guards = [step.when for step in overload.before if isinstance(step, Refuse | Warn | CallInstead)]
+    guards = [
+        step.when for step in overload.before if isinstance(step, Refuse | Warn | CallInstead)
+    ]
     conditions = tuple(when for when in guards if when.names.isdisjoint(others))
     return _ALWAYS if any(passed in when.names for when in conditions) else conditions

@@ -38,8 +38,15 @@ def plan_virtuals(
                 raise Unbindable(f"Python cannot define `{routine.name}`: {obstacle}") from None
             continue
         is_forward = is_module and routine.name == "forward"
-        virtuals.append(Virtual(owner=owner.cpp, routine=routine, python=name, is_forward=is_forward))
-    unknown = [base for base in spec.bases if base not in inventory.classes and base != known.MODULE]
+        virtuals.append(
+            Virtual(owner=owner.cpp, routine=routine, python=name, is_forward=is_forward)
+        )
+    # It could have pure methods. Those of the standard library's usual bases have none.
+    unknown = [
+        base
+        for base in spec.bases
+        if base not in inventory.classes and base != known.MODULE and base.namespace != "std"
+    ]
     if spec.abstract and unknown:
         raise Unbindable(f"its base {unknown[0]} has no spec")
     has_protected = any(routine.access == "protected" for routine in spec.constructors)
@@ -76,6 +83,8 @@ def _check(conversions: Conversions, routine: Routine) -> None:
             raise Unbindable(f"Python cannot write to a {cpp}")
     result = routine.returns
     # The subclass keeps the latest value, for a const reference to refer to.
-    kept = result.decayed if result.name == REFERENCE and not result.is_mutable_reference else result
+    kept = (
+        result.decayed if result.name == REFERENCE and not result.is_mutable_reference else result
+    )
     if result != VOID and conversions.stored(kept).accepts is None:
         raise Unbindable(f"Python cannot supply a {kept}")

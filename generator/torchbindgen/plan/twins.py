@@ -143,13 +143,17 @@ class TwinMatcher:
             self.call.kept += [added] * argument.keep
             return
         accepted = tuple(map(Constant, argument.only)) if argument.only else (default,)
-        self._add(theirs, argument, union(*map(_type_of, (*accepted, theirs.default or accepted[0]))))
+        self._add(
+            theirs, argument, union(*map(_type_of, (*accepted, theirs.default or accepted[0])))
+        )
         self.call.checks.append(AcceptOnly(self.callee, theirs.name, accepted))
 
     def _is_complete(self, targets: dict[str, BoundParameter | BoundOption]) -> bool:
         given = {t.option.name for t in targets.values() if isinstance(t, BoundOption)}
         has_options = not self.options or any(names <= given for names in self.constructors)
-        return has_options and all(p.name in self.call.by_parameter or p.default for p in self.plain)
+        return has_options and all(
+            p.name in self.call.by_parameter or p.default for p in self.plain
+        )
 
 
 def _value(parameter: PythonParameter, argument: Argument) -> Expression:

@@ -8,7 +8,13 @@ from ruff.__main__ import find_ruff_bin
 
 from torchbindgen.render.wrapping import WIDTH
 
-_OPTIONS = ("--isolated", "--no-cache", "--quiet", f"--line-length={WIDTH}", "--target-version=py311")
+_OPTIONS = (
+    "--isolated",
+    "--no-cache",
+    "--quiet",
+    f"--line-length={WIDTH}",
+    "--target-version=py311",
+)
 
 
 def formatted(sources: dict[str, str]) -> dict[str, str]:

@@ -3,8 +3,6 @@
 import json
 import re
 
-_CMAKE_SOURCE = "${CMAKE_CURRENT_SOURCE_DIR}/"
-
 
 def cpp_string(text: str) -> str:
     escaped = (
@@ -29,10 +27,6 @@ def docstring(text: str) -> str:
 def cmake_string(text: str, prefix: str = "") -> str:
     escaped = re.sub(r'[\\"$;]', r"\\\g<0>", text.replace("$<", "$<1:$><"))
     return '"' + prefix + escaped.replace("\n", "\\n") + '"'
-
-
-def cmake_path(relative: str, flag: str = "") -> str:
-    return cmake_string(relative, flag + _CMAKE_SOURCE)
 
 
 def table_cell(text: str) -> str:

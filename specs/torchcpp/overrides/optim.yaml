@@ -17,13 +17,13 @@ overrides:
       save: {skip: the package's save() takes optimizers}
       step:
         arguments:
-          closure: {value: self._cpp_closure(closure)}
+          closure: {value: "_rt.optimizers.as_closure(self, closure)"}
 
   - match: [optim.SGD, optim.Adam, optim.AdamW, optim.Adagrad, optim.RMSprop, optim.LBFGS]
     arguments:
       params:
         to: param_groups
-        value: self._cpp_groups(params)
+        value: _rt.optimizers.make_groups(self, params)
         annotation: >-
           collections.abc.Iterable[torch.Tensor]
           | collections.abc.Iterable[builtins.dict[builtins.str, typing.Any]]
@@ -53,7 +53,7 @@ overrides:
   - match: [optim.LRScheduler, optim.ReduceLROnPlateauScheduler]
     members:
       step:
-        before: self.optimizer._cpp_push()
-        after: self.optimizer._cpp_changed()
+        before: _rt.optimizers.push(self.optimizer)
+        after: _rt.optimizers.pull(self.optimizer)
   - match: [optim.StepLR, optim.ReduceLROnPlateauScheduler]
     after: self.optimizer = optimizer
