@@ -41,7 +41,7 @@ def test_errors_in_a_binding_and_in_what_it_instantiates_count_against_the_membe
 
 def test_an_error_in_the_users_own_code_is_blamed_on_no_member(tmp_path):
     assert blamed(tmp_path, IN_SHARD, HEADER + "int broken = oops;\n") == {}
-    assert blamed(tmp_path, GOOD + IN_SHARD.replace("Member", "Override")) == {}
+    assert blamed(tmp_path, GOOD + IN_SHARD.replace("Member", "Spec")) == {}
 
 
 def looped(known, *results):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 _DIAGNOSTIC = re.compile(r"(.*?):(\d+):(?:\d+:)? +(.*)")
 _SHARD = re.compile(r"shard_\d+\.cpp")
-_LABEL = re.compile(r"\s*// (Member|Override|Spec): (.*)")
+_LABEL = re.compile(r"\s*// (Member|Spec): (.*)")
 _BEFORE_AN_ERROR = ("required from", "in 'constexpr' expansion")
 _AFTER_AN_ERROR = ("note: in ", "note: while ")
 _LONGEST_MESSAGE = 300

@@ -1,5 +1,6 @@
 """All that `parse` and `generate` would write, worked out in memory."""
 
+from collections import Counter
 from collections.abc import Collection
 from concurrent.futures import Future
 from dataclasses import replace
@@ -15,7 +16,9 @@ from torchbindgen.pipeline.generating import Generated, fitted_request, generate
 from torchbindgen.pipeline.linking import Unbindable
 from torchbindgen.pipeline.reading import HeaderReader
 from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
+from torchbindgen.pipeline.stamp import Summary
 from torchbindgen.plan import PlanRequest
+from torchbindgen.plan.names import is_libtorch
 from torchbindgen.readers.headers import Declarations
 from torchbindgen.readers.headers.cache import torch_identity
 from torchbindgen.readers.twins import read_twins
@@ -57,6 +60,18 @@ class Draft:
         request, folder = self._request, self._settings.source_folder
         files = replace(self.package_specs.files, includes=self.declared.includes)
         return generate(request, files, self._torch.version, folder, unbindable, unlinked)
+
+    def summary(self, generated: Generated) -> Summary:
+        outcomes = generated.plan.outcomes
+        skipped = [outcome for outcome in outcomes if outcome.status == "skipped"]
+        own = [outcome for outcome in skipped if not is_libtorch(outcome.subject.entity)]
+        counts = Counter[str](outcome.status for outcome in outcomes)
+        counts["skipped"] = len(own if self.package_specs.files.headers else skipped)
+        return Summary(
+            counts=dict(counts),
+            skipped=[f"{outcome.member}: {outcome.detail}" for outcome in own],
+            warnings=[*self.warnings, *self.unused_overrides(generated)],
+        )
 
     def unused_overrides(self, generated: Generated) -> list[str]:
         """A package need not use those that come with torchbindgen."""

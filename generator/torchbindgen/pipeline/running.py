@@ -1,7 +1,6 @@
 """The stages as the commands combine them."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
@@ -35,11 +34,10 @@ from torchbindgen.pipeline.linking import (
 from torchbindgen.pipeline.project_files import from_build_record
 from torchbindgen.pipeline.publishing import publish, publish_stubs
 from torchbindgen.pipeline.settings import Settings
-from torchbindgen.pipeline.stamp import Stamp, Summary
+from torchbindgen.pipeline.stamp import Stamp
 
 if TYPE_CHECKING:
     from torchbindgen.pipeline.draft import Draft
-    from torchbindgen.plan.output import Outcome
     from torchbindgen.readers.headers.forwards import Forwards
 
 
@@ -119,11 +117,10 @@ class Run:
         write_changes(draft.package_specs.changes)
         update_folder(settings.source_folder, generated.files)
         publish_stubs(settings.source_folder, settings.package_folder)
-        warnings = [*draft.warnings, *draft.unused_overrides(generated)]
         stamp = Stamp(
             inputs=inputs,
             outputs=self._outputs(),
-            summary=_summary(generated.plan.outcomes, bool(files.headers), warnings),
+            summary=draft.summary(generated),
             unbindable=unbindable,
             libraries=libraries,
             headers=headers,
@@ -251,12 +248,3 @@ class Run:
         if stamp != stamps.load_stamp(self.settings.build_folder):
             stamp.save(self.settings.build_folder)
         self._contents.save()
-
-
-def _summary(outcomes: "tuple[Outcome, ...]", has_own_code: bool, warnings: list[str]) -> Summary:
-    skipped = [outcome for outcome in outcomes if outcome.status == "skipped"]
-    own = [outcome for outcome in skipped if not outcome.member.startswith("torch::")]
-    counts = Counter[str](outcome.status for outcome in outcomes)
-    counts["skipped"] = len(own if has_own_code else skipped)
-    reasons = [f"{outcome.member}: {outcome.detail}" for outcome in own]
-    return Summary(counts=dict(counts), skipped=reasons, warnings=warnings)
