@@ -1,18 +1,20 @@
 """The stages as the commands combine them."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Protocol
 
 import filelock
 
 from torchbindgen.build import symbols
+from torchbindgen.build.blame import blamed_members
 from torchbindgen.build.compilation import Compilation, Progress, default_jobs
+from torchbindgen.build.failures import CompileError
 from torchbindgen.build.toolchain import NEWEST_TRIED, find_compiler, find_torch
 from torchbindgen.errors import UserError
 from torchbindgen.model.fingerprints import Fingerprints, digest
@@ -21,15 +23,21 @@ from torchbindgen.model.project import ProjectFiles
 from torchbindgen.model.staging import write_changes
 from torchbindgen.pipeline import stamp as stamps
 from torchbindgen.pipeline.cache import cache_folder, trim
-from torchbindgen.pipeline.linking import Linked, Symbols, UndefinedSymbols, link_loop
+from torchbindgen.pipeline.linking import (
+    Linked,
+    NotCompiled,
+    Symbols,
+    Unbindable,
+    UndefinedSymbols,
+    link_loop,
+)
 from torchbindgen.pipeline.project_files import from_build_record
 from torchbindgen.pipeline.publishing import publish, publish_stubs
 from torchbindgen.pipeline.settings import Settings
-from torchbindgen.pipeline.stamp import Stamp, Summary
+from torchbindgen.pipeline.stamp import Stamp
 
 if TYPE_CHECKING:
     from torchbindgen.pipeline.draft import Draft
-    from torchbindgen.plan.output import Outcome
     from torchbindgen.readers.headers.forwards import Forwards
 
 
@@ -90,7 +98,8 @@ class Run:
         self._reporter.say(f"{folder}: {len(parsed.specs)} specs, {changed} files changed.")
         trim(self.cache)
 
-    def generate(self, parses: bool) -> None:
+    def generate(self, parses: bool, unbindable: Unbindable | None = None) -> None:
+        """Unless `unbindable` is given, it is as much of the stamp's as must still hold."""
         settings, started = self.settings, time.time_ns()
         inputs, draft = self._inputs(parses), self._draft(parses)
         self._reporter.say("Reading the inputs." if parses else "Reading the specs.")
@@ -98,22 +107,28 @@ class Run:
             self._reporter.say(f"{settings.spec_folder} has none, so these are libtorch's own.")
         files = draft.package_specs.files
         libraries = self._libraries(files)
-        undefined = self.stamp.undefined if libraries == self.stamp.libraries else {}
-        generated = draft.generate(undefined, self.stamp.unlinked)
+        headers = digest(inputs, self._contents.of_all(draft.declared.files))
+        earlier = self.stamp
+        unbindable = unbindable or Unbindable(
+            earlier.unbindable.undefined if libraries == earlier.libraries else {},
+            earlier.unbindable.uncompilable if headers == earlier.headers else {},
+        )
+        generated = draft.generate(unbindable, earlier.unlinked)
         write_changes(draft.package_specs.changes)
         update_folder(settings.source_folder, generated.files)
         publish_stubs(settings.source_folder, settings.package_folder)
-        warnings = [*draft.warnings, *draft.unused_overrides(generated)]
         stamp = Stamp(
             inputs=inputs,
             outputs=self._outputs(),
-            summary=_summary(generated.plan.outcomes, bool(files.headers), warnings),
-            undefined=undefined,
+            summary=draft.summary(generated),
+            unbindable=unbindable,
             libraries=libraries,
-            unlinked=sorted({*self.stamp.unlinked, *generated.gained}),
+            headers=headers,
+            unlinked=sorted({*earlier.unlinked, *generated.gained}),
         )
-        stamps.save_requests(draft.reader.answers, settings.build_folder)
-        self._save(stamps.with_answers(stamp, draft.reader.answers, started, self._contents))
+        answers = draft.reader.answers
+        stamps.save_requests(answers, settings.build_folder)
+        self._save(stamps.with_answers(stamp, answers, started, self._contents, self.cache))
         trim(self.cache)
 
     def is_generated(self, parses: bool) -> bool:
@@ -121,15 +136,17 @@ class Run:
         stamp, started = self.stamp, time.time_ns()
         if (stamp.inputs, stamp.outputs) != (self._inputs(parses), self._outputs()):
             return False
-        if stamp.undefined and stamp.libraries != self._libraries(self._project()):
+        if stamp.unbindable.undefined and stamp.libraries != self._libraries(self._project()):
             return False
         if stamp.cpp == self._contents.of_all(stamp.cpp_files):
             return True
+        if stamp.unbindable.uncompilable:  # an edit in the body of a template may have mended one
+            return False
         from torchbindgen.readers.headers import read_headers
 
         requests = stamps.load_requests(self.settings.build_folder)
         answers = {request: read_headers(request, self.cache) for request in requests}
-        renewed = stamps.with_answers(stamp, answers, started, self._contents)
+        renewed = stamps.with_answers(stamp, answers, started, self._contents, self.cache)
         if renewed.declarations == stamp.declarations:
             self._save(renewed)
         return self.stamp is renewed
@@ -137,14 +154,20 @@ class Run:
     def build(self) -> None:
         settings = self.settings
         try:
-            link_loop(self.stamp.undefined, self._link, self._generate_without)
+            link_loop(self.stamp.unbindable, self._link, self._generate_without)
         except UndefinedSymbols:
-            self._save(replace(self.stamp, inputs="", undefined={}))
+            self._save(replace(self.stamp, inputs="", unbindable=Unbindable()))
             raise
         extension = self._compilation.extension
         if publish(settings.source_folder, extension, settings.package_folder, self._contents):
             trim(self.cache)
         self._save(replace(self.stamp, unlinked=[], verified=self._link_digest()))
+
+    def imported(self) -> ModuleType:
+        from torchbindgen.pipeline.importing import import_version
+
+        libraries = symbols.library_files(self._project().link)
+        return import_version(self.settings.package_folder, libraries, self._contents)
 
     def wheel(self, folder: Path) -> Path:
         from torchbindgen.build.wheels import checked_version, write_wheel
@@ -154,13 +177,23 @@ class Run:
         package = self.settings.package_folder
         files = {name: (package / name).read_bytes() for name in owned_files(package)}
         libraries = symbols.library_files(self._project().link)
-        return write_wheel(folder, self.settings.package, release, self.torch, files, libraries)
+        wheel = write_wheel(folder, self.settings.package, release, self.torch, files, libraries)
+        if "-linux_" in wheel.name:
+            self._reporter.say(
+                "warning: this compiler is too new for any manylinux tag, so the wheel needs a "
+                "libstdc++ and a glibc as new as those that it was built with."
+            )
+        return wheel
 
-    def _link(self, undefined: Symbols) -> Linked:
+    def _link(self, undefined: Symbols) -> Linked | NotCompiled:
         project, compilation = self._project(), self._compilation
-        with self._reporter.progress(f"Compiling {self.settings.package}") as progress:
-            forwards = partial(self._forwards, project)
-            compilation.run(project, forwards, self.settings.jobs or None, progress)
+        try:
+            with self._reporter.progress(f"Compiling {self.settings.package}") as progress:
+                forwards = partial(self._forwards, project)
+                compilation.run(project, forwards, self.settings.jobs or None, progress)
+        except CompileError as error:
+            shards = self.settings.source_folder / "cpp"
+            return NotCompiled(error, blamed_members(error.output, shards))
         if self.stamp.verified == self._link_digest():
             return Linked({}, frozenset())
         missing = symbols.missing_symbols(compilation.extension, self.torch)
@@ -172,11 +205,9 @@ class Run:
 
         return forwards_of(project, self.torch, self.cache)
 
-    def _generate_without(self, undefined: Symbols) -> None:
+    def _generate_without(self, unbindable: Unbindable) -> None:
         parses = self.stamp.inputs == self._inputs(parses=True)  # as the last generation did
-        libraries = self._libraries(self._project())
-        self.stamp = replace(self.stamp, undefined=undefined, libraries=libraries)
-        self.generate(parses and self.settings.has_inputs)
+        self.generate(parses and self.settings.has_inputs, unbindable)
 
     def _head_start(self) -> AbstractContextManager[None]:
         """Keeps the other cores busy while one reads the headers."""
@@ -209,7 +240,7 @@ class Run:
 
     def _link_digest(self) -> str:
         """A source that defines an unbound member may leave the extension as it was."""
-        objects = self._compilation.objects() if self.stamp.undefined else []
+        objects = self._compilation.objects() if self.stamp.unbindable.undefined else []
         return self._contents.of_all([self._compilation.extension, *objects])
 
     def _save(self, stamp: Stamp) -> None:
@@ -217,12 +248,3 @@ class Run:
         if stamp != stamps.load_stamp(self.settings.build_folder):
             stamp.save(self.settings.build_folder)
         self._contents.save()
-
-
-def _summary(outcomes: "tuple[Outcome, ...]", has_own_code: bool, warnings: list[str]) -> Summary:
-    skipped = [outcome for outcome in outcomes if outcome.status == "skipped"]
-    own = [outcome for outcome in skipped if not outcome.member.startswith("torch::")]
-    counts = Counter[str](outcome.status for outcome in outcomes)
-    counts["skipped"] = len(own if has_own_code else skipped)
-    reasons = [f"{outcome.member}: {outcome.detail}" for outcome in own]
-    return Summary(counts=dict(counts), skipped=reasons, warnings=warnings)
