@@ -8,10 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import Module
-from torch.utils._pytree import tree_map_only
 
 from torchbindgen.parity.case_files import Case
-from torchbindgen.parity.measures import gap, leaves
+from torchbindgen.parity.measures import copied, gap, leaves
 from torchbindgen.parity.protocol import TRAINING, Side, observe
 from torchbindgen.parity.results import Difference
 
@@ -75,11 +74,11 @@ def _child_calls(side: Side, python: Module, case: Case, step: int) -> list[_Chi
     returned: list[_ChildCall] = []
 
     def enter(name: str, child: Module, *arguments: Any) -> None:
-        running.append(_ChildCall(name, child.training, torch.get_rng_state(), _copy(arguments)))
+        running.append(_ChildCall(name, child.training, torch.get_rng_state(), copied(arguments)))
 
     def leave(child: Module, args: Any, output: Any) -> None:
         returned.append(running.pop())
-        returned[-1].output = _copy(output)
+        returned[-1].output = copied(output)
 
     hooks = []
     for name, child in list(python.named_modules())[1:]:
@@ -89,7 +88,3 @@ def _child_calls(side: Side, python: Module, case: Case, step: int) -> list[_Chi
     for hook in hooks:
         hook.remove()
     return returned
-
-
-def _copy(value: Any) -> Any:
-    return tree_map_only(Tensor, lambda tensor: tensor.detach().clone(), value)

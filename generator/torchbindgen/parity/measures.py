@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
-# Wide enough for float32 sums that are taken in another order.
-RELATIVE, ABSOLUTE = 1e-4, 1e-5
+_QUANTILES = 1024
+_MASKED = 1e9
 # Samples of one distribution pass the Kolmogorov-Smirnov test with probability 1 - 2e-6.
 _KS_LIMIT = math.sqrt(-math.log(1e-6) / 2)
 
@@ -20,11 +20,50 @@ class Gap:
     amount: float | None = None
 
 
+class Tolerance(NamedTuple):
+    relative: float
+    absolute: float
+
+    @classmethod
+    def of(cls, dtype: torch.dtype) -> "Tolerance":
+        """Wide enough for sums that are taken in another order. Integers must be equal."""
+        return _TOLERANCES.get(dtype.to_real(), cls(0, 0))
+
+
+_TOLERANCES = {
+    torch.float64: Tolerance(1e-8, 1e-9),
+    torch.float32: Tolerance(1e-4, 1e-5),
+    torch.float16: Tolerance(1e-2, 1e-2),
+    torch.bfloat16: Tolerance(5e-2, 5e-2),
+}
+FLOAT32 = _TOLERANCES[torch.float32]
+
+
 def leaves(value: Any) -> list[Any]:
     return [leaf for leaf in tree_leaves(value) if leaf is not None]
 
 
-def gap(python: Any, cpp: Any) -> Gap | None:
+def copied(value: Any, *, keep_graph: bool = False) -> Any:
+    """With each tensor cloned. One that occurs twice stays one tensor."""
+    clones: dict[int, Tensor] = {}
+
+    def clone(tensor: Tensor) -> Tensor:
+        return clones.setdefault(id(tensor), (tensor if keep_graph else tensor.detach()).clone())
+
+    return tree_map_only(Tensor, clone, value)
+
+
+def random_projections(outputs: list[Any]) -> list[Tensor]:
+    """Scalars to differentiate. Plain sums would not do: that of a softmax is constant."""
+    generator = torch.Generator().manual_seed(0)
+    return [
+        (output * torch.randn(output.shape, generator=generator).to(output.device)).sum().real
+        for output in outputs
+        if isinstance(output, Tensor) and output.requires_grad
+    ]
+
+
+def gap(python: Any, cpp: Any, tolerance: Tolerance = FLOAT32) -> Gap | None:
     """Between two tensors or plain values; None if they agree."""
     numbers = isinstance(python, Tensor | float) and isinstance(cpp, Tensor | float)
     if not numbers:
@@ -34,7 +73,7 @@ def gap(python: Any, cpp: Any) -> Gap | None:
     if _describe(first) != _describe(second):
         return _unlike(_describe(first), _describe(second))
     first, second = (_comparable(tensor) for tensor in (first, second))
-    apart = ~torch.isclose(second, first, RELATIVE, ABSOLUTE, equal_nan=True)
+    apart = ~torch.isclose(second, first, *tolerance, equal_nan=True)
     if not apart.any():
         return None
     first, second = first[apart], second[apart]
@@ -44,6 +83,41 @@ def gap(python: Any, cpp: Any) -> Gap | None:
         return _unlike(f"{first[at].item():.3g}", f"{second[at].item():.3g}")
     amount = float(distances.max())
     return Gap(f"off by up to {amount:.3g}", amount)
+
+
+def scaled_gap(
+    python: Any,
+    cpp: Any,
+    *,
+    rtol: float | None = None,
+    atol: float | None = None,
+    scale: float | None = None,
+) -> Gap | None:
+    """With the dtype's tolerance, whose absolute part is scaled by the size of the values."""
+    if not isinstance(python, Tensor | float):
+        return gap(python, cpp)
+    expected = torch.as_tensor(python)
+    usual = Tolerance.of(expected.dtype)
+    if atol is None:
+        atol = usual.absolute * (largest(expected) if scale is None else scale)
+    return gap(python, cpp, Tolerance(usual.relative if rtol is None else rtol, atol))
+
+
+def largest(tensor: Tensor) -> float:
+    """The largest magnitude, leaving out the infinities and huge numbers that masks write."""
+    magnitudes = _comparable(tensor).abs().flatten()
+    ordinary = magnitudes[magnitudes < _MASKED]
+    return float(ordinary.max()) if len(ordinary) else 0.0
+
+
+def quantiles(tensor: Tensor) -> Tensor:
+    """A summary of the values that is the same however they are arranged."""
+    dense = tensor.to_dense().flatten()
+    ordered = (dense.real + dense.imag if dense.is_complex() else dense).sort().values
+    if len(ordered) > _QUANTILES:
+        ordered = ordered[torch.arange(_QUANTILES) * (len(ordered) - 1) // (_QUANTILES - 1)]
+    summary = ordered.cpu().double()
+    return summary.where(summary.abs() < _MASKED, 0)
 
 
 def distribution_gap(python: Tensor, cpp: Tensor) -> Gap | None:
@@ -64,7 +138,7 @@ def _unlike(python: str, cpp: str) -> Gap:
 
 
 def _comparable(tensor: Tensor) -> Tensor:
-    dense = tensor.detach().to_dense()
+    dense = tensor.detach().to_dense().cpu()
     return dense if dense.is_complex() else dense.double()
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import Module
 
 from torchbindgen.parity.case_files import Aspect, Case
-from torchbindgen.parity.measures import leaves
+from torchbindgen.parity.measures import leaves, random_projections
 from torchbindgen.parity.values import compute
 
 # Whether a module trains in each of its calls. A function is called once.
@@ -75,13 +75,7 @@ def observe(
     given |= {key: tensor.clone() for key, tensor in sources.items()}  # for `inplace`
     positional = [value for key, value in given.items() if isinstance(key, int)]
     outputs = leaves(callee(*positional, **{k: v for k, v in given.items() if isinstance(k, str)}))
-    set_seed(0)
-    terms = [
-        (output * torch.randn(output.shape)).sum()
-        for output in outputs
-        if isinstance(output, Tensor) and output.requires_grad
-    ]
-    if terms:
+    if terms := random_projections(outputs):
         torch.autograd.backward(terms)
     found: Observation = {
         "output": {str(index): output for index, output in enumerate(outputs)},

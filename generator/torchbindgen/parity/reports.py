@@ -6,7 +6,7 @@ from importlib import resources
 
 import jinja2
 
-from torchbindgen.parity.measures import ABSOLUTE, RELATIVE
+from torchbindgen.parity.measures import FLOAT32
 from torchbindgen.parity.results import STATUSES, Report, Result
 
 FORMAT = 1
@@ -71,5 +71,5 @@ def as_html(report: Report) -> str:
         summary=summary(report),
         by_cause=by_cause,
         by_name=by_name(report),
-        tolerance=f"{ABSOLUTE:g} + {RELATIVE:g} of Python's value",
+        tolerance=f"{FLOAT32.absolute:g} + {FLOAT32.relative:g} of Python's value",
     )

@@ -1,0 +1,94 @@
+"""Finds the step at which a port first leaves the values of its original.
+
+The two models need not have the same layers, operators or layouts. So a step of the port *agrees*
+if any step of the original has the same sorted values. One that does not is *excused* if a later
+step that depends on it agrees far better, as when the port adds a bias separately. The first
+step that is neither, and that the output depends on, departs.
+"""
+
+import math
+
+import torch
+
+from torchbindgen.parity.measures import Gap, Tolerance, gap
+from torchbindgen.porting.matching import Match
+from torchbindgen.porting.tracing import Step, Trace
+
+_MARGIN = 10  # an output gathers the errors of many steps, so each is held to a tighter bound
+
+
+def first_departure(original: Trace, port: Trace, rtol: float | None = None) -> Step | None:
+    by_size: dict[int, list[torch.Tensor]] = {}
+    for step in original.steps:
+        by_size.setdefault(step.size, []).append(step.quantiles)
+    known = {size: torch.stack(rows) for size, rows in by_size.items()}
+    # For each step that the output depends on, the least distance among later steps that agree.
+    later = dict.fromkeys(port.final_steps, math.inf)
+    first = None
+    for step in reversed(port.steps):
+        if step.index not in later:
+            continue
+        least = later[step.index]
+        distance = _distances(step, known[step.size]).min().item() if step.size in known else math.inf
+        if distance <= _bound(step, rtol):
+            if _is_informative(step):
+                least = distance
+        elif not distance > _MARGIN * least:
+            least = math.inf
+            # A mask or an index is built in many ways, and shows in the values that it affects.
+            if _is_fractional(step) and (step.upstream or step.size in known):
+                first = step
+        for parent in step.parents:
+            later[parent] = min(later.get(parent, math.inf), least)
+    return first
+
+
+def measure(original: Trace, port: Trace, found: Match, departure: Step) -> Gap | None:
+    """How far off the value is that the departing layer hands on. The traces must be detailed."""
+    last = departure
+    for step in port.steps[departure.index + 1 :]:
+        if step.layer != departure.layer:
+            break
+        if last.index in step.parents and _is_fractional(step):
+            last = step
+    upstream, taken = found.translate(last.upstream), found.taken
+    earlier = port.steps[: departure.index]
+
+    def rank(other: Step) -> tuple[int, bool]:
+        return len((other.upstream & taken) ^ upstream), other.size != last.size
+
+    def closeness(other: Step) -> tuple[bool, float]:
+        if other.size != last.size:
+            return True, -other.index
+        alike = (step for step in earlier if step.size == other.size)
+        is_spoken_for = any(_distances(s, other.quantiles) <= _bound(s, None) for s in alike)
+        return is_spoken_for, _distances(last, other.quantiles).item()
+
+    candidates = [step for step in original.steps if _is_fractional(step)]
+    if not candidates:
+        return None
+    best = min(map(rank, candidates))
+    counterpart = min((step for step in candidates if rank(step) == best), key=closeness)
+    expected, actual = counterpart.value, last.value
+    assert expected is not None and actual is not None
+    if expected.numel() == actual.numel():
+        expected = expected.reshape(actual.shape)
+    return gap(expected, actual, Tolerance(0, 0))
+
+
+def _distances(step: Step, others: torch.Tensor) -> torch.Tensor:
+    return (others - step.quantiles).square().sum(-1).sqrt()
+
+
+def _bound(step: Step, rtol: float | None) -> float:
+    relative = rtol or Tolerance.of(step.dtype).relative
+    return relative / _MARGIN * step.quantiles.square().sum().sqrt().item()
+
+
+def _is_fractional(step: Step) -> bool:
+    return step.dtype.is_floating_point or step.dtype.is_complex
+
+
+def _is_informative(step: Step) -> bool:
+    """Zeros or a mask may well agree though what they were made from does not."""
+    return _is_fractional(step) and bool(step.quantiles.any())
