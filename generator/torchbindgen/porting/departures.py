@@ -29,7 +29,9 @@ def first_departure(original: Trace, port: Trace, rtol: float | None = None) -> 
         if step.index not in later:
             continue
         least = later[step.index]
-        distance = _distances(step, known[step.size]).min().item() if step.size in known else math.inf
+        distance = (
+            _distances(step, known[step.size]).min().item() if step.size in known else math.inf
+        )
         if distance <= _bound(step, rtol):
             if _is_informative(step):
                 least = distance

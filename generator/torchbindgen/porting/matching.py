@@ -26,7 +26,9 @@ class Source:
         values = self.weight.tensor.detach()
         if self.transposed:
             values = values.reshape(self.weight.sizes).T
-        return values if values.shape == target.tensor.shape else values.reshape(target.tensor.shape)
+        return (
+            values if values.shape == target.tensor.shape else values.reshape(target.tensor.shape)
+        )
 
     def as_original(self, values: Tensor) -> Tensor:
         """The inverse of `values_for`."""
@@ -102,7 +104,7 @@ def _match_used(found: Match, original: Usage, port: Usage, choices: Choices) ->
         if not allowed:
             continue
         upstream = found.translate(use.upstream)
-        best = min(allowed, key=lambda candidate: len(candidate.upstream ^ upstream))
+        best = min(allowed, key=lambda candidate: _unlikeness(candidate.upstream, upstream))
         if not source and surplus[key] > 0 and any(w.is_parameter for w in best.upstream - taken):
             surplus[key] -= 1  # that use lies further on, so the original lacks this weight
             continue
@@ -141,6 +143,12 @@ def _match_unused(found: Match, original: Usage, port: Usage, choices: Choices) 
                 found.sources[target] = _oriented(Source(weight, reason), target)
 
 
+def _unlikeness(first: frozenset[Weight], second: frozenset[Weight]) -> tuple[int, int]:
+    """Matrices count first. Vectors are applied in other orders, or left out, more often."""
+    unshared = first ^ second
+    return sum(len(weight.sizes) > 1 for weight in unshared), len(unshared)
+
+
 def _oriented(source: Source, target: Weight) -> Source:
     """Shapes tell whether to transpose, unless the matrix is square."""
     if target.is_square:
@@ -150,8 +158,16 @@ def _oriented(source: Source, target: Weight) -> Source:
 
 def _grouping(original: Usage, port: Usage) -> Callable[[Weight], Hashable]:
     """A parameter may match a buffer only if the parameters of its form do not pair off."""
-    first, second = (Counter(w.form for w in u.used if w.is_parameter) for u in (original, port))
-    return lambda w: (w.form, w.is_parameter and first[w.form] == second[w.form])
+    counts = [Counter(w.form for w in usage.used if w.is_parameter) for usage in (original, port)]
+    # Counting uses as well allows for ties that only one of the models has.
+    uses = [
+        Counter(use.weight.form for use in usage.uses if use.weight.is_parameter)
+        for usage in (original, port)
+    ]
+    return lambda w: (
+        w.form,
+        w.is_parameter and any(ours[w.form] == theirs[w.form] for ours, theirs in (counts, uses)),
+    )
 
 
 def _equal(first: Weight, second: Weight) -> bool:

@@ -31,7 +31,9 @@ def choices_by_hand(
     return choices
 
 
-def match_problems(original: Usage, port: Usage, found: Match, *, strict: bool = False) -> list[str]:
+def match_problems(
+    original: Usage, port: Usage, found: Match, *, strict: bool = False
+) -> list[str]:
     """A buffer may stay without a match, as many hold what the other model computes."""
     taken, used = found.taken, original.used | port.used
     targets = [weight for weight in port.weights if weight not in found.sources]

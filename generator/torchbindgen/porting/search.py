@@ -1,23 +1,20 @@
 """Matches the weights of two models, and tries the match out before anything is changed."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from itertools import combinations, permutations
 from typing import Any
 
 from torch.nn import Module
 
 from torchbindgen.parity.measures import scaled_gap
+from torchbindgen.porting.alternatives import Alternatives
 from torchbindgen.porting.departures import first_departure, measure
-from torchbindgen.porting.matching import Choices, Match, Source, Usage, match
+from torchbindgen.porting.matching import Match, Usage, match
 from torchbindgen.porting.outputs import paired_outputs
 from torchbindgen.porting.problems import choices_by_hand, match_problems
-from torchbindgen.porting.tracing import Trace, Use, trace
+from torchbindgen.porting.tracing import Trace, trace
 from torchbindgen.porting.weights import Weight, overwrite, preserved, weights_of
-
-_SUSPECTS = 12  # how many of the uses before a departure may be to blame for it
-_PERMUTED = 4  # up to so many weights are tried in every order, and more are swapped in pairs
 
 
 class Search:
@@ -45,7 +42,8 @@ class Search:
         self.match = match(self.original_usage, self.port_usage, self.choices)
         self.actual = self._trace_port(self.match)
         if not self.problems():
-            while self._improve():
+            alternatives = Alternatives(self.port_usage, self.by_hand)
+            while self._improve(alternatives):
                 pass
 
     def problems(self, *, strict: bool = False) -> list[str]:
@@ -86,12 +84,12 @@ class Search:
             f"{f': {amount.detail}' if amount else ''}."
         )
 
-    def _improve(self) -> bool:
+    def _improve(self, alternatives: Alternatives) -> bool:
         """Takes another match if with it the port follows the original for longer."""
         departure = first_departure(self.expected, self.actual)
         if departure is None:
             return False
-        for change in self._alternatives(departure.index):
+        for change in alternatives.around(departure.index, self.match):
             choices = self.choices | change
             found = match(self.original_usage, self.port_usage, choices)
             if match_problems(self.original_usage, self.port_usage, found):
@@ -102,29 +100,6 @@ class Search:
                 self.choices, self.match, self.actual = choices, found, actual
                 return True
         return False
-
-    def _alternatives(self, step: int) -> Iterator[Choices]:
-        """What the order of use leaves open, for the weights that were used last."""
-        sources = self.match.sources
-        first_uses: dict[Weight, Use] = {}
-        for use in self.port_usage.uses:
-            if use.weight in sources:
-                first_uses.setdefault(use.weight, use)
-        free = [use for use in first_uses.values() if use.weight not in self.by_hand]
-        tried: list[list[Weight]] = []
-        for use in [use for use in first_uses.values() if use.step <= step][: -_SUSPECTS - 1 : -1]:
-            target, source = use.weight, sources[use.weight]
-            if source.transposed is None:
-                yield {target: replace(source, transposed=True)}
-            if target in self.by_hand:
-                continue
-            if not target.is_parameter:
-                yield {target: None}  # such as a mask, which each model writes in its own way
-            rivals = [other.weight for other in free if _are_rivals(use, other)]
-            if rivals not in tried:
-                tried.append(rivals)
-                for order in _other_orders(rivals):
-                    yield {w: Source(sources[other].weight, "results") for w, other in order.items()}
 
     def _usage(self, weights: list[Weight], traced: Trace) -> Usage:
         uses = [use for use in traced.uses if use.weight not in self.ignored]
@@ -141,21 +116,6 @@ class Search:
             self.write(found)
             self.port.train(training)
             return trace(self.port, self.port_weights, self.inputs, detailed=detailed)
-
-
-def _are_rivals(first: Use, second: Use) -> bool:
-    """Whether a faithful port could use the two in either order."""
-    a, b = first.weight, second.weight
-    is_parallel = first.upstream == second.upstream or first.step == second.step
-    return a.form == b.form and (is_parallel or a.layer is b.layer)
-
-
-def _other_orders(weights: list[Weight]) -> Iterator[dict[Weight, Weight]]:
-    if len(weights) > _PERMUTED:
-        yield from ({a: b, b: a} for a, b in combinations(weights[: 2 * _PERMUTED], 2))
-        return
-    for order in list(permutations(weights))[1:]:
-        yield dict(zip(weights, order, strict=True))
 
 
 def _named_by(patterns: Iterable[str], weights: list[Weight]) -> set[Weight]:

@@ -211,7 +211,9 @@ def _carried_over(operands: list[Tensor], origins: list[_Origin], result: Tensor
         if origin.matrix and operand.shape == result.shape and result.layout == torch.strided:
             moved = dict(zip(_strides(operand), _strides(result), strict=True))
             if all(stride in moved for stride in origin.matrix.strides):
-                return origin.matrix._replace(strides=tuple(map(moved.__getitem__, origin.matrix.strides)))
+                return origin.matrix._replace(
+                    strides=tuple(map(moved.__getitem__, origin.matrix.strides))
+                )
     return None
 
 

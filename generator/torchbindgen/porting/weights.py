@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -39,11 +40,11 @@ class Weight:
     def own_name(self) -> str:
         return self.name.rpartition(".")[2]
 
-    @property
+    @cached_property
     def is_parameter(self) -> bool:
         return isinstance(self.tensor, torch.nn.Parameter)
 
-    @property
+    @cached_property
     def sizes(self) -> tuple[int, ...]:
         return tuple(size for size in self.tensor.shape if size != 1)
 
@@ -51,7 +52,7 @@ class Weight:
     def is_square(self) -> bool:
         return len(self.sizes) == 2 and self.sizes[0] == self.sizes[1]
 
-    @property
+    @cached_property
     def form(self) -> Form:
         sizes, dtype = self.sizes, self.tensor.dtype
         kind = "real" if dtype.is_floating_point else "complex" if dtype.is_complex else str(dtype)
@@ -69,7 +70,9 @@ def weights_of(model: Module) -> list[Weight]:
             if torch.nn.parameter.is_lazy(tensor) or tensor.is_meta:
                 raise ValueError(f"{name} has no values yet")
             is_persistent = own_name not in layer._non_persistent_buffers_set
-            found.setdefault(id(tensor), Weight([], tensor, layer, is_persistent)).names.append(name)
+            found.setdefault(id(tensor), Weight([], tensor, layer, is_persistent)).names.append(
+                name
+            )
     # Parameters are also tied by sharing their memory, as after `set_data` in C++.
     by_memory: dict[object, Weight] = {}
     for key, weight in found.items():
