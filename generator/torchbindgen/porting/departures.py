@@ -15,9 +15,14 @@ from torchbindgen.porting.matching import Match
 from torchbindgen.porting.tracing import Step, Trace
 
 _MARGIN = 10  # an output gathers the errors of many steps, so each is held to a tighter bound
+_EXCUSE, _STRICT_EXCUSE = 10, 10_000  # how many times better the later step must agree
 
 
-def first_departure(original: Trace, port: Trace, rtol: float | None = None) -> Step | None:
+def first_departure(
+    original: Trace, port: Trace, rtol: float | None = None, *, strict: bool = False
+) -> Step | None:
+    """`strict` also finds faults that later steps damp, but may take rounding for a fault."""
+    excuse = _STRICT_EXCUSE if strict else _EXCUSE
     by_size: dict[int, list[torch.Tensor]] = {}
     for step in original.steps:
         by_size.setdefault(step.size, []).append(step.quantiles)
@@ -35,7 +40,7 @@ def first_departure(original: Trace, port: Trace, rtol: float | None = None) -> 
         if distance <= _bound(step, rtol):
             if _is_informative(step):
                 least = distance
-        elif not distance > _MARGIN * least:
+        elif not distance > excuse * least:
             least = math.inf
             # A mask or an index is built in many ways, and shows in the values that it affects.
             if _is_fractional(step) and (step.upstream or step.size in known):

@@ -43,8 +43,12 @@ class Search:
         self.actual = self._trace_port(self.match)
         if not self.problems():
             alternatives = Alternatives(self.port_usage, self.by_hand)
-            while self._improve(alternatives):
-                pass
+            # The second round is for weights on which these inputs have little effect.
+            for strict in (False, True):
+                while self._improve(alternatives, strict):
+                    pass
+                if first_departure(self.expected, self.actual):
+                    break
 
     def problems(self, *, strict: bool = False) -> list[str]:
         """With `strict`, also the buffers that the original stores and uses, and the port lacks."""
@@ -84,9 +88,9 @@ class Search:
             f"{f': {amount.detail}' if amount else ''}."
         )
 
-    def _improve(self, alternatives: Alternatives) -> bool:
+    def _improve(self, alternatives: Alternatives, strict: bool) -> bool:
         """Takes another match if with it the port follows the original for longer."""
-        departure = first_departure(self.expected, self.actual)
+        departure = first_departure(self.expected, self.actual, strict=strict)
         if departure is None:
             return False
         for change in alternatives.around(departure.index, self.match):
@@ -95,7 +99,9 @@ class Search:
             if match_problems(self.original_usage, self.port_usage, found):
                 continue
             actual = self._trace_port(found)
-            later = first_departure(self.expected, actual)
+            if strict and first_departure(self.expected, actual):
+                continue
+            later = first_departure(self.expected, actual, strict=strict)
             if later is None or later.index > departure.index:
                 self.choices, self.match, self.actual = choices, found, actual
                 return True
