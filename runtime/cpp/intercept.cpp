@@ -114,6 +114,11 @@ py::object call_intercepted(py::handle capsule, py::handle inputs) {
 
 }  // namespace
 
+void refuse_null(const void* self) {
+  TORCH_CHECK_TYPE(self, "C++ called forward through a null pointer. If it casts the result of "
+                   "children() or named_modules(), that child cannot be of another class.");
+}
+
 Frame::Frame(const Module* module) : thread_(shared().thread()), parent_(thread_.innermost) {
   if (thread_.signals_due) handle_signals(thread_);
   const Module* caller = parent_ ? parent_->module_ : nullptr;

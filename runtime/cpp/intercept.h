@@ -2,7 +2,8 @@
 //
 // This header goes into the user's own sources, so it needs neither Python nor the converters:
 // values cross with their types erased. See Note [Diverting a call] in intercept.cpp.
-#pragma once
+#ifndef TORCHBINDGEN_INTERCEPT_H  // a shard reaches two copies of this file
+#define TORCHBINDGEN_INTERCEPT_H
 
 #include <cstddef>
 #include <initializer_list>
@@ -109,9 +110,13 @@ template <class R, class Self, class... A>
 std::conditional_t<converts_to_module<Self>, Forward<Self, R, A...>, NotAModule> forward_of(Self*,
                                                                                             A&&...);
 
+/// `as<T>()` gives null for a child of another class, which Python may have put in a registry.
+[[gnu::noinline]] void refuse_null(const void* self);
+
 template <class T>
 const torch::nn::Module* module_of([[maybe_unused]] T* self) {
   if constexpr (converts_to_module<T>) {
+    refuse_null(self);
     return self;
   } else {
     return nullptr;
@@ -178,3 +183,5 @@ class Frame {
 };
 
 }  // namespace tbg
+
+#endif

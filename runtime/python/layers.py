@@ -133,7 +133,7 @@ def _blank_twin(layer: Any) -> Any:
     twin = layer._cpp_class.twin
     defaults = {name: p.default for name, p in inspect.signature(twin.cls).parameters.items()}
     arguments = {
-        name: _argument(getattr(layer, attribute), defaults.get(name))
+        name: _argument(_setting(layer, attribute), defaults.get(name))
         for name, attribute in twin.arguments.items()
         if not name.startswith("_")
     }
@@ -141,9 +141,12 @@ def _blank_twin(layer: Any) -> Any:
         return twin.cls(**arguments)
 
 
+def _setting(layer: Any, attribute: str) -> Any:
+    field, _, option = attribute.partition(".")
+    return getattr(getattr(layer, field), option)() if option else getattr(layer, field)
+
+
 def _argument(value: Any, default: object) -> Any:
-    if isinstance(default, bool) and (value is None or isinstance(value, Tensor)):
-        return value is not None  # `bias` is an argument and a tensor
     if isinstance(value, Layer):
         return _blank_twin(value)
     if isinstance(value, list):

@@ -3,6 +3,7 @@
 import re
 import subprocess
 from functools import cached_property
+from itertools import pairwise
 
 from torchbindgen.build.toolchain import (
     Torch,
@@ -67,7 +68,7 @@ class Flags:
 
 
 def forced_includes(options: tuple[str, ...]) -> list[str]:
-    return [word for flag, word in zip(options, options[1:], strict=False) if flag == "-include"]
+    return [word for flag, word in pairwise(options) if flag == "-include"]
 
 
 def without_forced_includes(options: tuple[str, ...]) -> list[str]:

@@ -105,8 +105,8 @@ class BuildSteps:
         return self._prebuilt("runtime", [files, command], lambda: files, lambda _: command)
 
     def _headers(self, runtime: Path, project: ProjectFiles, has_own_code: bool) -> Prebuilt:
-        """The runtime's headers and libtorch's instrumented ones, and both precompiled."""
-        headers = [path for path in _cpp_files(runtime) if path.suffix == ".h"]
+        """The precompiled header, with those of the runtime's and libtorch's copies that it uses."""
+        headers = sorted(runtime.glob("intercept.h" if has_own_code else "*.h"))
         files = {f"include/runtime/{path.name}": path.read_bytes() for path in headers}
         # No more than every file needs, as each pays for the templates of all that is precompiled.
         first = b"torch/torch.h" if has_own_code else b"runtime/binding.h"
@@ -148,6 +148,7 @@ class BuildSteps:
     ) -> dict[Path, bytes]:
         # The generated files are copied too, so that their includes lead to the copies.
         files = [*own, *_cpp_files(self.generated)]
+        files += (self.generated / "runtime").glob("*.h") if own else ()
         texts = instrumented(files, forwards.definitions, (*project.sources, *project.extra))
         self._mirror.update(texts, project.include_dirs)
         return texts
