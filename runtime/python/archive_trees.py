@@ -59,7 +59,9 @@ def tree_of(module: Module) -> Any:
     if names := computed_names(module):
         with computed_weights(module, has_effects=False), torch.no_grad():
             values = {name: getattr(module, name).clone() for name in names}
-        tree |= {name: (v.requires_grad_(v.is_floating_point()), False) for name, v in values.items()}
+        tree |= {
+            name: (v.requires_grad_(v.is_floating_point()), False) for name, v in values.items()
+        }
     return tree | {name: tree_of(child) for name, child in children(module)}
 
 

@@ -168,7 +168,11 @@ def _refuse_mismatch(saved: dict[str, Tensor], module: Module, heading: str) -> 
     unknown = [k for k in saved if k not in own and k not in computed and not k.startswith(private)]
     faults = [
         *(f"missing {k} {list(t.shape)}" for k, t in own.items() if k not in covered),
-        *(f"unexpected {k} {list(saved[k].shape)}" for k in unknown if not _is_source(k, saved, own)),
+        *(
+            f"unexpected {k} {list(saved[k].shape)}"
+            for k in unknown
+            if not _is_source(k, saved, own)
+        ),
         *(
             f"{k} is {list(t.shape)}, but should be {list(own[k].shape)}"
             for k, t in saved.items()

@@ -158,7 +158,10 @@ class Children:
         """Notes that a child's C++ object has passed to another Python object."""
         self.shown = {name: new if child is old else child for name, child in self.shown.items()}
         for name, (registered, member) in self.seen.items():
-            self.seen[name] = (new if registered is old else registered, new if member is old else member)
+            self.seen[name] = (
+                new if registered is old else registered,
+                new if member is old else member,
+            )
 
     def serve(self, is_divertible: bool, predecessor: Module | None) -> None:
         """Notes that C++ now holds this module, in place of the predecessor."""

@@ -56,7 +56,9 @@ def _is_untrained(member: Module, root: Module) -> bool:
 
 
 def _pin_captured(roots: list[Any], foreign: set[int]) -> None:
-    links = list({id(x): x for root in filter(None, map(link_of, roots)) for x in root.tree()}.values())
+    links = list(
+        {id(x): x for root in filter(None, map(link_of, roots)) for x in root.tree()}.values()
+    )
     for index, name in native.held_elsewhere([link.capsule for link in links]):
         tensors = links[index].tensors
         tensor = tensors.shown.get(name)

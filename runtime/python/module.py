@@ -71,7 +71,11 @@ class Module(torch.nn.Module):
     def _cpp_fast_path(self) -> tuple[Any, ...] | None:
         """Its forward, and the native function and arity that this amounts to now, if it does."""
         fast_path = self._cpp_class.fast_path
-        return (type(self)._cpp_generated_forward, *fast_path) if fast_path and is_plain(self) else None
+        return (
+            (type(self)._cpp_generated_forward, *fast_path)
+            if fast_path and is_plain(self)
+            else None
+        )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if is_dynamo_compiling():

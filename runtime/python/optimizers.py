@@ -248,7 +248,9 @@ def _state_handed_out(optimizer: Any) -> Iterator[None]:
 
 @contextmanager
 def _unchanged_on_failure(optimizer: Any) -> Iterator[None]:
-    groups = [(group, group | {"params": list(group["params"])}) for group in optimizer.param_groups]
+    groups = [
+        (group, group | {"params": list(group["params"])}) for group in optimizer.param_groups
+    ]
     state = defaultdict(dict, {p: dict(entry) for p, entry in optimizer.state.items()})
     try:
         yield

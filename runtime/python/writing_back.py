@@ -14,7 +14,9 @@ from .walking import capsule_of_struct
 def write_back_tensor(given: Tensor | None, assigned: Tensor | None) -> None:
     if given is None or assigned is None or not can_set_data(given, assigned):
         warn("C++ assigned to a Tensor& argument what the caller's cannot become", BindingWarning)
-    elif isinstance(given, torch.nn.Parameter) or not (given.requires_grad or assigned.requires_grad):
+    elif isinstance(given, torch.nn.Parameter) or not (
+        given.requires_grad or assigned.requires_grad
+    ):
         given.data = assigned
     else:  # the graph must go on holding the old value, and the caller gets the new history
         swap_contents(given, assigned.view_as(assigned))
@@ -28,7 +30,9 @@ def write_back_items(given: Any, items: list[Any]) -> None:
     if isinstance(given, list):
         given[:] = new
     elif isinstance(given, tuple):
-        warn("C++ changed a vector& argument, which a tuple cannot show; pass a list", BindingWarning)
+        warn(
+            "C++ changed a vector& argument, which a tuple cannot show; pass a list", BindingWarning
+        )
 
 
 def _updated(old: Any, new: Any) -> Any:
