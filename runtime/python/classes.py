@@ -70,6 +70,8 @@ class ClassInfo:
     # Whether `forward`, given one tensor, would now do more than call C++.
     needs_python: Callable[[Any], object] | None = None
     state_guards: tuple[StateGuard, ...] = ()
+    # Each takes the module and the arguments of a call that failed, and may say why it did.
+    explanations: tuple[Callable[..., str | None], ...] = ()
     declares_forward: bool = False  # a header declares its forward and leaves the body to a symbol
     twin: Twin | None = None
     new_container: Callable[[], object] | None = None  # a container's empty constructor

@@ -1,6 +1,6 @@
 """The Python overloads through which one C++ overload is called."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,20 +9,22 @@ from torchbindgen.plan.expressions import (
     ANY,
     NONE,
     OBJECT,
+    OMITTED,
     Code,
     Constant,
     Expression,
     Name,
+    NewOptions,
+    ReadOption,
     union,
 )
 from torchbindgen.plan.inventory import Inventory
 from torchbindgen.plan.natives import BoundParameter, Callee
 from torchbindgen.plan.python import (
     OPTIONS,
-    BuildOptions,
+    Assign,
     CallInstead,
     CallNative,
-    KeepAttribute,
     Overload,
     Place,
     PythonParameter,
@@ -87,16 +89,17 @@ def plain_overload(
 def twin_overload(definition: Definition, callee: Callee, twin: TwinCall) -> Overload:
     """With the parameters of the torch class or function."""
     before: list[Step] = [*twin.checks]
-    if twin.options_parameter:
-        cls = _options_class(definition, twin.options_parameter)
-        before.append(BuildOptions(cls, tuple(twin.keywords.items())))
-    arguments = [
-        Name(OPTIONS) if parameter is twin.options_parameter else twin.value_for(parameter)
-        for parameter in callee.parameters
-    ]
+    arguments = [twin.value_for(parameter) for parameter in callee.parameters]
+    values = twin.keywords
+    if whole := twin.options_parameter:
+        options: Expression = NewOptions(_options_class(definition, whole), tuple(values.items()))
+        if OPTIONS in _names_used(definition) or not _assembled(callee):
+            before.append(Assign(OPTIONS, options))
+            options, values = Name(OPTIONS), {name: ReadOption(name) for name in _assembled(callee)}
+        arguments[callee.parameters.index(whole)] = options
     after: list[Step] = [Place(Name("device"), Name("dtype"))] if twin.places else []
-    after += [KeepAttribute(parameter.name) for parameter in twin.kept]
-    return _overload(definition, callee, twin.parameters, arguments, before, after)
+    after += [Assign(f"self.{parameter.name}", Name(parameter.name)) for parameter in twin.kept]
+    return _overload(definition, callee, twin.parameters, arguments, before, after, values)
 
 
 def options_overload(definition: Definition, callee: Callee, twin: TwinCall) -> Overload:
@@ -110,13 +113,29 @@ def options_overload(definition: Definition, callee: Callee, twin: TwinCall) -> 
         parameter, value = twin.by_parameter.get(bound.name, own)
         parameters.append(replace(parameter, default=None))
         arguments.append(value)
-    decided = definition.decided
-    before = [RequireOptions(_options_class(definition, twin.options_parameter))]
     if definition.role != "module method":  # redirects test arguments that only the twin has
-        definition = replace(definition, decided=replace(decided, redirects=()))
+        definition = replace(definition, decided=replace(definition.decided, redirects=()))
+    used, values = _names_used(definition), {name: ReadOption(name) for name in _assembled(callee)}
+    before: list[Step] = []
+    if used or values or definition.decided.arguments:
+        before.append(RequireOptions(_options_class(definition, twin.options_parameter)))
+    # An override may call an option by the name of the twin's argument.
+    before += [
+        Assign(theirs, ReadOption(ours))
+        for theirs, ours in twin.option_names.items()
+        if theirs in used
+    ]
     after = [Place(NONE, NONE)] * twin.places
-    reads = decided.code or decided.arguments
-    return _overload(definition, callee, parameters, arguments, before if reads else (), after)
+    return _overload(definition, callee, parameters, arguments, before, after, values)
+
+
+def _names_used(definition: Definition) -> set[str]:
+    return {name for code in definition.decided.code for name in Code(code).names}
+
+
+def _assembled(callee: Callee) -> list[str]:
+    """The options whose values the native takes, in place of their object."""
+    return [value.parameter.name for each in callee.native.parameters for value in each.values]
 
 
 def _options_class(definition: Definition, parameter: BoundParameter) -> str:
@@ -131,6 +150,7 @@ def _overload(
     arguments: Sequence[Expression],
     before: Sequence[Step] = (),
     after: Sequence[Step] = (),
+    option_values: Mapping[str, Expression] | None = None,
 ) -> Overload:
     decided = definition.decided
     guards: list[Step] = [Code(decided.before)] if decided.before else []
@@ -145,7 +165,7 @@ def _overload(
     return Overload(
         parameters=tuple(parameters),
         before=(*before, *guards),
-        call=_call(definition, callee, tuple(arguments)),
+        call=_call(definition, callee, arguments, option_values or {}),
         after=(*after, *([Code(decided.after)] if decided.after else [])),
         stubs=(Stub(tuple(parameters), returns),),
     )
@@ -154,7 +174,7 @@ def _overload(
 def _struct_checks(definition: Definition, callee: Callee) -> Iterator[RequireOptions]:
     """An overload is tried with arguments of any type, which an override's code may not expect."""
     inventory = definition.inventory
-    used = {name for code in definition.decided.code for name in Code(code).names}
+    used = _names_used(definition)
     has_alias = OPTIONS in used.difference(parameter.name for parameter in callee.parameters)
     for parameter in callee.parameters:
         spec = inventory.classes.get(parameter.type)
@@ -170,13 +190,23 @@ def _struct_checks(definition: Definition, callee: Callee) -> Iterator[RequireOp
             yield check
 
 
-def _call(definition: Definition, callee: Callee, arguments: tuple[Expression, ...]) -> CallNative:
+def _call(
+    definition: Definition,
+    callee: Callee,
+    arguments: Sequence[Expression],
+    option_values: Mapping[str, Expression],
+) -> CallNative:
+    passed: list[Expression] = [Name("self")] if callee.native.takes_instance else []
+    for argument, native in zip(arguments, callee.native.parameters, strict=True):
+        passed += [option_values.get(v.parameter.name, OMITTED) for v in native.values] or [
+            argument
+        ]
     pairs = zip(arguments, callee.parameters, strict=True)
     within = definition.decided.within
     call = CallNative(
         form="method",
         native=callee.native.name,
-        arguments=(Name("self"), *arguments) if callee.native.takes_instance else arguments,
+        arguments=tuple(passed),
         passing=tuple(argument for argument, parameter in pairs if parameter.has_python_state),
         within=Code(within) if within else None,
     )

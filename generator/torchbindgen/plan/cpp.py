@@ -11,6 +11,7 @@ Passing: TypeAlias = Literal[
     "written",  # by mutable reference
     "moved",
     "omissible",  # Python may leave it to a default that only C++ can evaluate
+    "assembled",  # options, of which Python passes the values
 ]
 Receiver: TypeAlias = Literal["module", "struct", "const struct"]
 # Who keeps a call's arguments alive. See plan/ownership.py.
@@ -25,6 +26,15 @@ class NativeParameter:
     takes_none: bool
     is_rvalue: bool = False
     default: str | None = None  # as the header has it
+    # For options that are assembled: all their values, and the names of the constructor's.
+    values: tuple["OptionValue", ...] = ()
+    constructor: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class OptionValue:
+    option: str
+    parameter: NativeParameter
 
 
 @dataclass(frozen=True)

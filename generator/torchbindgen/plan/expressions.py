@@ -40,7 +40,20 @@ class OrElse:
     fallback: "Expression"
 
 
-Expression: TypeAlias = Constant | Name | Code | OrElse
+@dataclass(frozen=True)
+class ReadOption:
+    """Of the `options` at hand."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class NewOptions:
+    cls: str
+    keywords: tuple[tuple[str, "Expression"], ...]
+
+
+Expression: TypeAlias = Constant | Name | Code | OrElse | ReadOption | NewOptions
 
 NONE = Constant(None)
 OMITTED = Constant(...)  # what Python passes for a default that only C++ can evaluate

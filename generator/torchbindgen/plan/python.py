@@ -40,9 +40,9 @@ class AcceptOnly:
 
 
 @dataclass(frozen=True)
-class BuildOptions:
-    cls: str
-    keywords: tuple[tuple[str, Expression], ...]
+class Assign:
+    name: str
+    value: Expression
 
 
 @dataclass(frozen=True)
@@ -82,22 +82,7 @@ class Place:
     dtype: Expression
 
 
-@dataclass(frozen=True)
-class KeepAttribute:
-    name: str
-
-
-Step: TypeAlias = (
-    AcceptOnly
-    | BuildOptions
-    | RequireOptions
-    | Refuse
-    | Warn
-    | CallInstead
-    | Place
-    | KeepAttribute
-    | Code
-)
+Step: TypeAlias = AcceptOnly | Assign | RequireOptions | Refuse | Warn | CallInstead | Place | Code
 
 # ---- The calls
 

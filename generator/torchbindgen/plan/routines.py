@@ -11,6 +11,7 @@ from torchbindgen.plan.calls import Definition
 from torchbindgen.plan.conversions import Conversions, Unbindable, Unbuildable
 from torchbindgen.plan.cpp import Native
 from torchbindgen.plan.decisions import CONSTRUCTOR
+from torchbindgen.plan.flattening import flattened
 from torchbindgen.plan.inventory import Entry
 from torchbindgen.plan.natives import Callee, Candidate, plan_callee
 from torchbindgen.plan.output import Outcome, Status, Subject, overload_name
@@ -74,6 +75,8 @@ class RoutinePlanner:
         if member == CONSTRUCTOR and any(each.twin for each in bound):
             bound = self._one_constructor(bound)
         for each in bound:
+            if each.twin and not member:
+                each.callee = flattened(self.conversions, each.callee, each.twin)
             each.callee = self.add_native(definition, each.callee)
             self.collected.report(each.candidate.subject, "bound", self._python_name(definition))
         return bound

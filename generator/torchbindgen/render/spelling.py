@@ -12,12 +12,14 @@ from torchbindgen.plan.expressions import (
     Constant,
     Expression,
     Name,
+    NewOptions,
     OrElse,
+    ReadOption,
     TypeList,
     TypeName,
     Union,
 )
-from torchbindgen.plan.python import PythonModule, PythonParameter
+from torchbindgen.plan.python import OPTIONS, PythonModule, PythonParameter
 
 _IMPORTED_BY_NAME = ("typing", "collections.abc")
 _STARS = {"args": "*", "kwargs": "**"}
@@ -33,6 +35,10 @@ def expression(value: Expression) -> str:
             tree = ast.parse(text.strip(), mode="eval").body
             is_loose = isinstance(tree, ast.NamedExpr | ast.Lambda)
             return f"({ast.unparse(tree)})" if is_loose else ast.unparse(tree)
+        case ReadOption(name):
+            return f"{OPTIONS}.{name}()"
+        case NewOptions(cls, keywords):
+            return f"{cls}({', '.join(f'{name}={expression(each)}' for name, each in keywords)})"
         case OrElse(Name(name), fallback):
             return f"{expression(fallback)} if {name} is None else {name}"
         case OrElse(inner, fallback):

@@ -26,12 +26,10 @@ overrides:
   - match: [nn.functional.interpolate]
     arguments:
       size:
-        value: "[size] * (torch.as_tensor(input).dim() - 2) if isinstance(size, int) else size"
+        value: _rt.rules.for_each_dimension(size, input)
         annotation: builtins.int | collections.abc.Sequence[builtins.int]
       scale_factor:
-        value: >-
-          [scale_factor] * (torch.as_tensor(input).dim() - 2)
-          if isinstance(scale_factor, int | float) else scale_factor
+        value: _rt.rules.for_each_dimension(scale_factor, input)
         annotation: builtins.float | collections.abc.Sequence[builtins.float]
 
   - match: ["nn.functional.*max_pool?d_with_indices"]
@@ -42,16 +40,15 @@ overrides:
       return_indices: {ignore: true}
     redirects: [{when: return_indices, to: "{name}_with_indices"}]
 
-  # C++ takes only a whole shape, of which it drops the first two sizes.
   - match: [nn.functional.max_unpool1d]
     arguments:
-      output_size: {value: "[0, 0, *output_size] if len(output_size or ()) == 1 else output_size"}
+      output_size: {value: "_rt.rules.whole_shape(output_size, 1)"}
   - match: [nn.functional.max_unpool2d]
     arguments:
-      output_size: {value: "[0, 0, *output_size] if len(output_size or ()) == 2 else output_size"}
+      output_size: {value: "_rt.rules.whole_shape(output_size, 2)"}
   - match: [nn.functional.max_unpool3d]
     arguments:
-      output_size: {value: "[0, 0, *output_size] if len(output_size or ()) == 3 else output_size"}
+      output_size: {value: "_rt.rules.whole_shape(output_size, 3)"}
 
   - match: ["nn.utils.clip_grad_*"]
     arguments:

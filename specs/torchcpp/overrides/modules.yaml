@@ -15,20 +15,17 @@ overrides:
       forward:
         redirects: [{when: self.return_indices, to: forward_with_indices}]
 
-  # C++ takes only a whole shape, of which it drops the first two sizes.
   - match: ["nn.MaxUnpool?d"]
     members:
       forward:
         arguments:
           output_size:
-            value: >-
-              [0, 0, *output_size] if isinstance(output_size, list | tuple)
-              and len(output_size) == len(self.kernel_size) else output_size
+            value: _rt.rules.whole_shape(output_size, len(self.kernel_size))
 
   - match: [nn.LayerNorm]
     arguments:
       normalized_shape:
-        value: "[normalized_shape] if isinstance(normalized_shape, int) else normalized_shape"
+        value: _rt.rules.as_list(normalized_shape)
         annotation: builtins.int | collections.abc.Sequence[builtins.int]
 
   - match: [nn.Unflatten]
@@ -39,27 +36,22 @@ overrides:
   - match: [nn.Upsample]
     arguments:
       size:
-        value: "[size] if isinstance(size, int) else size"
+        value: _rt.rules.as_list(size)
         annotation: builtins.int | collections.abc.Sequence[builtins.int]
       scale_factor:
-        value: "[scale_factor] if isinstance(scale_factor, int | float) else scale_factor"
+        value: _rt.rules.as_list(scale_factor)
         annotation: builtins.float | collections.abc.Sequence[builtins.float]
     members:
       forward:
-        before: |
-          for name in ("size", "scale_factor") if torch.is_tensor(input) else ():
-              values = getattr(self, name)
-              if values and len(set(values)) == 1 and len(values) != input.dim() - 2 > 0:
-                  setattr(self, name, values[:1] * (input.dim() - 2))
+        within: _rt.rules.sized_for(self, input)
 
-  # C++ registers the very tensor that it is given, which would turn the caller's into a Parameter.
   - match: [nn.Embedding, nn.EmbeddingBag]
     arguments:
-      _weight: {value: _weight.detach() if torch.is_tensor(_weight) else _weight}
+      _weight: {value: _rt.rules.detached(_weight)}
     members:
       from_pretrained:
         arguments:
-          embeddings: {value: embeddings.detach() if torch.is_tensor(embeddings) else embeddings}
+          embeddings: {value: _rt.rules.detached(embeddings)}
 
   - match: [nn.CTCLoss]
     members:

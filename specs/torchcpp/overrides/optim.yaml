@@ -40,7 +40,7 @@ overrides:
     aliases: [optim.lr_scheduler.ReduceLROnPlateau]
     arguments:
       min_lr:
-        value: "[min_lr] * len(optimizer.param_groups) if isinstance(min_lr, int | float) else min_lr"
+        value: _rt.rules.as_list(min_lr, len(optimizer.param_groups))
         annotation: builtins.float | collections.abc.Sequence[builtins.float]
     members:
       step:

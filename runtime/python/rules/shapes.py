@@ -1,0 +1,40 @@
+"""Checks the shapes that libtorch cannot work with."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+
+def lstm_weights_misfit(lstm: Any) -> bool:
+    """oneDNN reads as much of each weight as the sizes of the input and the state imply."""
+    rows, width = 4 * lstm.hidden_size, lstm.proj_size or lstm.hidden_size
+    for layer in range(lstm.num_layers):
+        inputs = width * (1 + lstm.bidirectional) if layer else lstm.input_size
+        shapes = {
+            "weight_ih": (rows, inputs),
+            "weight_hh": (rows, width),
+            "bias_ih": (rows,),
+            "bias_hh": (rows,),
+        }
+        for kind, shape in shapes.items():
+            for direction in ("", "_reverse"):
+                weight = lstm._parameters.get(f"{kind}_l{layer}{direction}")
+                if weight is not None and weight.shape != shape:
+                    return True
+    return False
+
+
+def unbatched(dimensions: int, batch_axis: int = 0) -> Callable[..., str | None]:
+    """Explains a failure on input that torch.nn would take for one sample without a batch."""
+
+    def explain(module: Any, input: object = None, *_: object) -> str | None:
+        if not isinstance(input, torch.Tensor) or input.dim() != dimensions:
+            return None
+        axis = 0 if getattr(module, "batch_first", False) else batch_axis
+        return (
+            f"This {dimensions}-D input is unbatched, which torch.nn takes and libtorch's "
+            f"{type(module).__name__} does not. Add a batch with unsqueeze({axis})."
+        )
+
+    return explain
