@@ -1,6 +1,7 @@
 """Decisions about awkward headers and overrides, seen in the generated stub."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -25,6 +26,13 @@ def test_the_widest_of_alike_overloads_is_kept(project):
     stub(project, "int f(float); int f(double);")
     shard = (project / "generated/own-src/cpp/shard_0.cpp").read_text()
     assert "const double&" in shard and "const float&" not in shard
+
+
+def test_overloads_that_differ_in_integer_width_are_all_bound_narrowest_first(project):
+    text = stub(project, "#include <cstdint>\nint f(uint64_t n); int f(int64_t n); int f(int n);")
+    shard = (project / "generated/own-src/cpp/shard_0.cpp").read_text()
+    assert re.findall(r"const (\w+)& n", shard) == ["int", "int64_t", "size_t"]
+    assert text.count("def f(") == 1
 
 
 def test_defaults_that_python_cannot_write_still_apply(project):

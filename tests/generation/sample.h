@@ -32,3 +32,22 @@ struct Size {
 };
 
 }  // namespace second
+
+/// What a Python subclass can override.
+class Schedule {
+ public:
+  explicit Schedule(const first::Size& size) : size_(size) {}
+  virtual ~Schedule() = default;
+  virtual double rate(int64_t step) const = 0;
+
+ protected:
+  virtual const std::string& name() const;
+
+ private:
+  const first::Size& size_;
+};
+
+struct Head : torch::nn::Module {
+  torch::Tensor forward(torch::Tensor x, int64_t repeats = 1 << 2);
+  torch::nn::Identity inner;
+};

@@ -7,6 +7,7 @@ from torchbindgen.plan import PlanRequest
 from torchbindgen.plan.conversions import Conversions
 from torchbindgen.plan.defaults import python_default
 from torchbindgen.plan.inventory import Inventory
+from torchbindgen.render import spelling
 
 REQUEST = PlanRequest(package="p", specs=(), overrides=Overrides(), twins=Twins({}, frozenset()))
 
@@ -37,4 +38,5 @@ REQUEST = PlanRequest(package="p", specs=(), overrides=Overrides(), twins=Twins(
     ],
 )
 def test_python_default(cpp, expression, python):
-    assert python_default(Conversions(Inventory(REQUEST)), parse_type(cpp), expression) == python
+    default = python_default(Conversions(Inventory(REQUEST)), parse_type(cpp), expression)
+    assert (default and spelling.expression(default)) == python

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from torchbindgen.render.folding import fold
+from torchbindgen.render.wrapping import WIDTH, wrap_cpp
 
 from torchbindgen.render import quoting
 
@@ -31,14 +31,14 @@ def test_a_cpp_string_holds_its_bytes(text):
 
 
 @seeded
-@given(TEXT, TEXT)
-@example('""', '"""')
-def test_folding_changes_no_meaning(doc, argument):
-    long = f"call({'a, ' * 40}{argument!r}, (b,))"
-    docstring = quoting.docstring(f"{doc}\n{long}\n{doc}")
-    source = f"def f():\n    {docstring}\n    return {long}\n"
-    assert fold(source) != source
-    assert ast.dump(ast.parse(fold(source))) == ast.dump(ast.parse(source))
+@given(st.lists(st.tuples(TEXT, st.integers(0, 30)), min_size=1, max_size=6))
+def test_wrapping_cpp_changes_no_meaning(texts):
+    # Python reads such a call as C++ does, adjacent literals included.
+    arguments = ", ".join(f"g({quoting.cpp_string(text * count)})" for text, count in texts)
+    source = f"f({arguments})"
+    wrapped = wrap_cpp(source)
+    assert max(map(len, wrapped.splitlines())) <= WIDTH
+    assert ast.dump(ast.parse(wrapped)) == ast.dump(ast.parse(source))
 
 
 @pytest.mark.parametrize("text", ['a "b" \\', "${CMAKE_VERSION}", '") message("x', "é # #"])
