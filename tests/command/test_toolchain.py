@@ -30,6 +30,12 @@ def test_conda_forge_has_libtorch_under_the_prefix(conda):
     assert (torch.version, torch.standard) == ("2.99.0", "23")
 
 
+def test_the_standard_may_be_stated_as_a_feature(conda, folder):
+    features = "target_compile_features(torch INTERFACE cxx_std_26)"
+    folder.write("env/share/cmake/Torch/TorchConfig.cmake", features)
+    assert find_torch().standard == "26"
+
+
 def test_a_newer_torch_gives_a_warning(conda, folder):
     said = folder.refusal("build")
     assert "this is 2.99.0" in said and "nothing is generated yet" in said

@@ -58,7 +58,7 @@ def find_torch() -> Torch:
         raise UserError(cause)
     cmake = configuration.read_text()
     version = _found(r"__version__ = ['\"]([^'\"+]+)", (root / "version.py").read_text(), "unknown")
-    standard = _found(r"CXX_STANDARD (\d+)", cmake, "17")
+    standard = _found(r"(?:CXX_STANDARD |cxx_std_)(\d+)", cmake, "20")
     abi = _found(r"_GLIBCXX_USE_CXX11_ABI=(\d)", cmake, "1")
     return Torch(root, prefix / "include", prefix / "lib", version, standard, abi)
 
