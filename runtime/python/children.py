@@ -20,7 +20,7 @@ from torch.nn import Module
 
 from .native import invalidate, link_of, native, refuse_while_running
 from .tensors import viewed
-from .walking import bears_name
+from .walking import bears_name, leaves
 
 if TYPE_CHECKING:
     from .link import Link
@@ -46,7 +46,7 @@ class Children:
         self.seen: Entries[Module] = {}
         self.from_cpp: set[str] = set()
         self.stand_ins: dict[str, Module] = {}
-        self.members: dict[int, Module] = {}  # those that Python has seen in fields, kept alive
+        self.members: dict[str, list[Module]] = {}  # what Python has seen in each field
         self._slots: dict[str, set[SlotKey]] = {}  # where the last assignment to each name went
         self._adapted: set[str] = set()
 
@@ -135,11 +135,30 @@ class Children:
                 self._adapted.add(name)
         return name in self._adapted
 
-    def expect(self, name: str, field: str) -> None:
-        """Prepares for Python to register what is so far only a field."""
+    def register_field(self, name: str, field: str, child: Module) -> None:
+        """Assigns to what is so far only a field."""
+        if (field, 0) not in native.module_slots(self.capsule):
+            return native.write_field(self.capsule, field, child)  # which says what it takes
         self._slots[name] = {(field, 0)}
         if (held := native.read_field(self.capsule, field)) is not None:
             self.stand_ins[name] = held
+        try:
+            self.link().module()._modules[name] = child
+        except TypeError:
+            del self._slots[name]
+            self.stand_ins.pop(name, None)
+            raise
+
+    def keep_members(self, field: str, value: object) -> None:
+        """A module that is not registered has no other owner in Python, and may have hooks."""
+        if isinstance(value, Module | list | dict):
+            self.members[field] = [leaf for leaf in leaves(value) if isinstance(leaf, Module)]
+
+    def rewrap(self, old: Module, new: Module) -> None:
+        """Notes that a child's C++ object has passed to another Python object."""
+        self.shown = {name: new if child is old else child for name, child in self.shown.items()}
+        for name, (registered, member) in self.seen.items():
+            self.seen[name] = (new if registered is old else registered, new if member is old else member)
 
     def serve(self, is_divertible: bool, predecessor: Module | None) -> None:
         """Notes that C++ now holds this module, in place of the predecessor."""
