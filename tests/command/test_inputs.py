@@ -42,6 +42,7 @@ def test_a_flag_takes_several_paths(tree):
 
 def test_a_command_ends_the_paths(tree):
     assert "absent.h: no such file" in tree.refusal("--header", TREE[0], "absent.h", "parse")
+    assert "check: no such file" in tree.refusal("parse", "--header", TREE[0], "check")
 
 
 @pytest.mark.parametrize(

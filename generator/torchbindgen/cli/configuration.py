@@ -72,6 +72,8 @@ def setting_flags(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def with_flags_repeated(words: Sequence[str], commands: Container[str]) -> list[str]:
     """Turns `--header a.h b.h parse` into `--header a.h --header b.h parse`, which click reads."""
+    if words and words[0] in commands:  # no later word is a command, not even `--exclude a build`
+        return [words[0], *with_flags_repeated(words[1:], ())]
     result: list[str] = []
     flag = ""  # which the words that follow belong to
     remaining = iter(words)

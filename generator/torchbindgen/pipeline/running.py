@@ -239,9 +239,10 @@ class Run:
         return digest(files.link, self._contents.of_all(symbols.library_files(files.link)))
 
     def _link_digest(self) -> str:
-        """A source that defines an unbound member may leave the extension as it was."""
+        """A source or a library can change what is defined, yet leave the extension as it was."""
         objects = self._compilation.objects() if self.stamp.unbindable.undefined else []
-        return self._contents.of_all([self._compilation.extension, *objects])
+        libraries = symbols.library_files(self._project().link)
+        return self._contents.of_all([self._compilation.extension, *objects, *libraries])
 
     def _save(self, stamp: Stamp) -> None:
         self.stamp = stamp
