@@ -42,8 +42,9 @@ class Reading:
 def header_cache(tmp_path_factory):
     """Has no results, only the precompiled headers of libtorch that the checkout's build left."""
     folder = tmp_path_factory.mktemp("header-cache")
-    for precompiled in HEADER_CACHE.glob("*.pch"):
-        (folder / precompiled.name).symlink_to(precompiled)
+    for precompiled in HEADER_CACHE.glob("*"):
+        if precompiled.suffix in (".pch", ".includes", ".fingerprints"):
+            (folder / precompiled.name).symlink_to(precompiled)
     return folder
 
 

@@ -1,6 +1,6 @@
 """Reads C++ headers into specs, through libclang.
 
-libtorch's headers are precompiled once (`units`). `namespace_index` lists what the namespaces
+libtorch's headers are precompiled once (`precompiled`). `namespace_index` lists what the namespaces
 declare, and `closure` reads those classes and all that they name. What cursors do not show is asked
 of the compiler in small generated sources, called probes (`instances`, `traits`, `defaults`).
 `assembly` makes the specs. Function bodies, in sources too, are the subject of `scan`.
@@ -8,7 +8,9 @@ of the compiler in small generated sources, called probes (`instances`, `traits`
 
 from pathlib import Path
 
-from torchbindgen.readers.headers.cache import Inputs, cached, digest
+from torchbindgen.model.fingerprints import digest
+from torchbindgen.readers.headers.cache import Inputs, cached
+from torchbindgen.readers.headers.precompiled import PrecompiledHeader
 from torchbindgen.readers.headers.request import (
     Declarations,
     HeaderRequest,
@@ -23,7 +25,8 @@ __all__ = ["Declarations", "HeaderRequest", "LeftOut", "read_headers"]
 def read_headers(request: HeaderRequest, cache: Path) -> Declarations:
     """What the headers declare. Results are kept in the folder `cache` until an input changes."""
     headers = [path.resolve() for path in request.headers]
-    scans = [scan_source(request.flags, request.frontend, path, cache) for path in request.sources]
+    precompiled = PrecompiledHeader(request.flags, request.frontend, cache)
+    scans = [scan_source(request.flags, precompiled, path, cache) for path in request.sources]
     # The result depends on the sources only through these, so most edits leave it in the cache.
     mentions = Mentions.of(scans, headers)
 
@@ -31,7 +34,7 @@ def read_headers(request: HeaderRequest, cache: Path) -> Declarations:
         # Imported late, so that a hit does not load libclang.
         from torchbindgen.readers.headers import reader
 
-        return reader.read(request, mentions, cache)
+        return reader.read(request, mentions, precompiled)
 
     key = digest(request, headers, place_key(request.flags), mentions)
-    return cached(cache / f"{key}.declarations", request.frontend, read)
+    return cached(cache / f"{key}.declarations", precompiled.identity, read)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from torchbindgen.model.cpp_type import UNKNOWN, CppType
+from torchbindgen.model.fingerprints import digest
 from torchbindgen.model.spec import Class, Field, Routine
-from torchbindgen.readers.headers.cache import digest
 from torchbindgen.readers.headers.closure import Record
 from torchbindgen.readers.headers.files import USER, Origin
 from torchbindgen.readers.headers.naming import CLONEABLE, MODULE, MODULE_HOLDER, identifier_for

@@ -15,6 +15,7 @@ from typing import TypeAlias, TypeVar
 from uuid import uuid4
 
 from torchbindgen import model
+from torchbindgen.model.fingerprints import digest
 from torchbindgen.readers.headers.worker import interruptibly
 
 # The checksum of each file as it was read, or None for a file that was looked for in vain.
@@ -26,10 +27,6 @@ _Result = TypeVar("_Result")
 
 def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:_DIGEST_LENGTH]
-
-
-def digest(*parts: object) -> str:
-    return checksum(repr(parts).encode())
 
 
 def file_checksum(path: Path) -> str | None:
@@ -55,9 +52,12 @@ def libclang_identity() -> str | None:
     return file_checksum(Path(package.origin).with_name("cindex.py"))
 
 
-def cached(entry: Path, frontend: Path, read: Callable[[], tuple[_Result, Inputs]]) -> _Result:
-    """The result in the file `entry`, or that of `read` if one of its inputs has changed."""
-    tools = digest(_code_identity(), libclang_identity(), torch_identity(frontend)).encode()
+def cached(entry: Path, libtorch: str, read: Callable[[], tuple[_Result, Inputs]]) -> _Result:
+    """The result in the file `entry`, or that of `read` if one of its inputs has changed.
+
+    `libtorch` is the identity of the precompiled header, whose files are not among the inputs.
+    """
+    tools = digest(_code_identity(), libtorch).encode()
     result: _Result
     with suppress(OSError):
         stored = entry.read_bytes()

@@ -48,22 +48,23 @@ class Closure:
         self._index = index
         self._reader = MemberReader(files, index.redeclarations)
         self._seen: set[CppType] = set()
-        self._searched: set[str] = set()
+        self._searched: set[CppType] = set()
         self._queue: deque[Cursor] = deque()
         self.records: dict[CppType, Record] = {}
         self.enums: list[Enum] = []
 
-    def want(self, declaration: Cursor) -> None:
-        """Has the class or enum read, if it is the user's or the frontend's."""
+    def want(self, declaration: Cursor, is_requested: bool = False) -> None:
+        """Has the class or enum read, if it is requested, the user's or the frontend's."""
         cpp = spell(declaration.type)
         if cpp == UNKNOWN or cpp in self._seen:
             return
-        self._seen.add(cpp)
         if cpp.name in (CLONEABLE, MODULE_HOLDER):
             self._want_all_in(declaration.type)
             return
         home = cursors.template_of(declaration) or declaration
-        if self._files.origin(home) != Origin.SYSTEM or self._index.is_asked_for(str(cpp)):
+        is_system = self._files.origin(home) == Origin.SYSTEM
+        if is_requested or not is_system or self._index.is_asked_for(str(cpp)):
+            self._seen.add(cpp)
             self._queue.append(declaration.get_definition() or declaration)
             for holder in self._index.holders.get(cpp, ()):
                 self.want(holder)
@@ -76,7 +77,7 @@ class Closure:
             name = "" if cursors.is_constructor(cursor) else cursor.spelling
             key: object = cursor.get_usr()
             if kind(cursor) != CursorKind.FUNCTION_TEMPLATE:
-                types = tuple(argument.spelling for argument in cursors.argument_types(signature))
+                types = tuple(each.data[0] for each in cursors.argument_types(signature))
                 key = name, types, cursor.is_const_method(), signature.get_ref_qualifier().value
             if key not in found:
                 routine = found[key] = None if _is_deleted(cursor) else self._reader.routine(cursor)
@@ -111,9 +112,9 @@ class Closure:
         return waiting
 
     def _want_all_in(self, clang_type: Type) -> None:
-        spelling = clang_type.get_canonical().spelling
-        if spelling not in self._searched:
-            self._searched.add(spelling)
+        cpp = spell(clang_type)
+        if cpp != UNKNOWN and cpp not in self._searched:
+            self._searched.add(cpp)
             for declaration in declarations_in(clang_type):
                 self.want(declaration)
 
@@ -165,7 +166,7 @@ class Closure:
                 if not _is_special(cursor, owner)
                 for routine in self.routines([cursor])
             )
-        declared = [child for child in written.get_children() if cursors.is_constructor(child)]
+        declared = [child for child in cursors.children(written) if cursors.is_constructor(child)]
         copies = [c for c in declared if c.is_copy_constructor()]
         defaults = [c for c in declared if c.is_default_constructor()]
         self.records[cpp] = Record(

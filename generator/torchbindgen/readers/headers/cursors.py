@@ -24,6 +24,7 @@ from clang.cindex import (
     CursorKind,
     ExceptionSpecificationKind,
     File,
+    SourceLocation,
     TranslationUnit,
     Type,
     TypeKind,
@@ -46,7 +47,7 @@ POLISH_FOR_DECLARATION = 18
 CONSTANTS_AS_WRITTEN = 23
 
 
-_RECURSE = 2  # of CXChildVisitResult
+_CONTINUE, _RECURSE = 1, 2  # of CXChildVisitResult
 _Visitor = CFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
 
 
@@ -73,6 +74,10 @@ def _library() -> Any:
         "getEnumConstantDeclValue": (c_longlong, Cursor),
         "getEnumConstantDeclUnsignedValue": (c_ulonglong, Cursor),
         "getFileContents": (c_void_p, TranslationUnit, File, POINTER(c_size_t)),
+        "getCursorLocation": (SourceLocation, Cursor),
+        "getExpansionLocation": (None, SourceLocation, *[c_void_p] * 4),
+        "getFileName": (cindex._CXString, c_void_p),
+        "Location_isInSystemHeader": (c_int, SourceLocation),
         "visitChildren": (c_uint, Cursor, _Visitor, c_void_p),
     }
     for name, (result, *arguments) in prototypes.items():
@@ -95,14 +100,46 @@ def contents(unit: TranslationUnit, file: File) -> bytes:
 
 
 def kind(cursor: Cursor) -> CursorKind:
+    return _kind(cursor._kind_id)
+
+
+@cache
+def _kind(number: int) -> CursorKind:
     try:
-        return cursor.kind
+        return CursorKind.from_id(number)
     except ValueError:  # the binding lacks names for some of the library's kinds
-        return CursorKind.UNEXPOSED_EXPR if cursor._kind_id < 200 else CursorKind.UNEXPOSED_ATTR
+        return CursorKind.UNEXPOSED_EXPR if number < 200 else CursorKind.UNEXPOSED_ATTR
 
 
 def children(cursor: Cursor, *kinds: CursorKind) -> list[Cursor]:
-    return [child for child in cursor.get_children() if kind(child) in kinds]
+    """Those of these kinds, or all. Several times faster than `get_children`."""
+    wanted = {each.value for each in kinds}
+    found = []
+
+    def visit(child: Cursor, _parent: Cursor, _: None) -> int:
+        if not wanted or child._kind_id in wanted:
+            found.append(_owned(child, cursor))
+        return _CONTINUE
+
+    _library().clang_visitChildren(cursor, _Visitor(visit), None)
+    return found
+
+
+def is_in_system_header(cursor: Cursor) -> bool:
+    library = _library()
+    return bool(library.clang_Location_isInSystemHeader(library.clang_getCursorLocation(cursor)))
+
+
+def non_system_children(cursor: Cursor) -> list[Cursor]:
+    return [child for child in children(cursor) if not is_in_system_header(child)]
+
+
+def file_name(cursor: Cursor) -> str:
+    """Empty where it has no file. Unlike `location`, this need not count the file's lines."""
+    library, file = _library(), c_void_p()
+    location = library.clang_getCursorLocation(cursor)
+    library.clang_getExpansionLocation(location, byref(file), None, None, None)
+    return str(cindex._CXString.from_result(library.clang_getFileName(file))) if file else ""
 
 
 def descendants(cursor: Cursor, *kinds: CursorKind) -> list[tuple[Cursor, Cursor]]:

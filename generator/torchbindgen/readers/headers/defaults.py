@@ -47,7 +47,7 @@ class _Substitutions:
 
 def default_of(declaration: Cursor, member: Cursor) -> str | None:
     """The default of a parameter or field as written, as it applies to the actual `member`."""
-    expressions = [child for child in declaration.get_children() if kind(child).is_expression()]
+    expressions = [child for child in cursors.children(declaration) if kind(child).is_expression()]
     text = _initializer(declaration) if expressions else ""
     if not text:
         return None

@@ -118,7 +118,7 @@ def _result(method: Cursor) -> str | None:
 
 
 def _methods_in(scope: Cursor, namespaces: list[str]) -> Iterator[Cursor]:
-    for child in scope.get_children():
+    for child in cursors.children(scope):
         if namespaces:
             if kind(child) == CursorKind.NAMESPACE and child.spelling == namespaces[0]:
                 yield from _methods_in(child, namespaces[1:])

@@ -1,5 +1,6 @@
 """Which of clang's complaints count, and how the user is told of them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +12,9 @@ from torchbindgen.errors import UserError
 
 MAIN_FILE = "torchbindgen-input.cpp"
 ERRORS_SHOWN = 5
+
+_NOT_FOUND = re.compile(r"'(.+)' file not found")
+_PREVIOUS = re.compile(r"previous (definition|declaration|use) is here")
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,36 @@ class Error:
     """A copy, since libclang frees a diagnostic together with its translation unit."""
 
     text: str
-    notes: tuple[str, ...]
     places: tuple[Place, ...]  # its own, then those of its notes
+    notes: tuple[str, ...] = ()
+    previous: Place | None = None  # of the earlier declaration with which it conflicts
+
+    @property
+    def user_place(self) -> Place | None:
+        """An error inside a library's template is placed where the user's code caused it."""
+        places = [place for place in self.places if place.file != MAIN_FILE]
+        return min(places, key=lambda place: place.is_system, default=None)
+
+    @property
+    def user_file(self) -> str | None:
+        return self.user_place.file if self.user_place else None
+
+    @property
+    def conflicting_file(self) -> str | None:
+        """The user's other file that declares the same thing."""
+        other = self.previous
+        return (
+            other.file if other and not other.is_system and other.file != self.user_file else None
+        )
+
+    @property
+    def missing_header(self) -> str | None:
+        match = _NOT_FOUND.match(self.text)
+        return match[1] if match else None
+
+    @property
+    def is_about_constraints(self) -> bool:
+        return any("constraints not satisfied" in text for text in (self.text, *self.notes))
 
 
 def errors(unit: TranslationUnit) -> list[Error]:
@@ -43,27 +75,52 @@ def explain(found: Sequence[Error]) -> UserError:
     lines = [first.cause, *map(str, others)]
     if len(found) > ERRORS_SHOWN:
         lines.append(f"and {len(found) - ERRORS_SHOWN} more")
-    if any("included multiple times" in note for note in found[0].notes):
-        lines.append("This header is included more than once: start it with #pragma once.")
+    if advice := _advice(found[0]):
+        lines.append(advice)
     return UserError("\n".join(lines), first.file, first.line)
 
 
-def is_about_precompiled(error: Error) -> bool:
-    return any(word in error.text for word in ("precompiled header", "PCH file", "AST file"))
+def summary(error: Error) -> str:
+    """Why a header is left out, and what to do about it, in one line."""
+    advice = _advice(error) or "Fix the header, or use --exclude to leave it out without a warning."
+    return f"{str(_located(error)).rstrip('.')}. {advice}"
+
+
+def _advice(error: Error) -> str | None:
+    if any("included multiple times" in note for note in error.notes):
+        return "This header is included more than once: start it with #pragma once."
+    if error.previous and error.conflicting_file:
+        return (
+            f"The other one is in {error.previous.file}:{error.previous.line}. All headers are"
+            " read together, so rename one of the two, or leave one file out with --exclude."
+        )
+    if error.missing_header:
+        return (
+            f"Install the library that has {error.missing_header} and give its folder with -I,"
+            " or leave out the headers that need it with --exclude."
+        )
+    return None
 
 
 def _copy(error: Diagnostic) -> Error:
-    notes = list(error.children)
-    locations = [diagnostic.location for diagnostic in (error, *notes)]
+    # Where an error's file was included is no cause of it.
+    notes = [note for note in error.children if not note.spelling.startswith("in file included")]
+    previous = (_place(note) for note in notes if _PREVIOUS.match(note.spelling))
     return Error(
         error.spelling,
+        tuple(filter(None, map(_place, (error, *notes)))),
         tuple(note.spelling for note in notes),
-        tuple(Place(at.file.name, at.line, at.is_in_system_header) for at in locations if at.file),
+        next(previous, None),
     )
 
 
+def _place(diagnostic: Diagnostic) -> Place | None:
+    at = diagnostic.location
+    return Place(at.file.name, at.line, at.is_in_system_header) if at.file else None
+
+
 def _is_about_intrinsics(error: Diagnostic) -> bool:
-    """libclang borrows g++'s own headers, and <immintrin.h> or <omp.h> are for g++ alone."""
+    """libclang borrows those of g++'s own headers that it lacks, and <omp.h> is for g++ alone."""
     if "__builtin_ia32_" in error.spelling:
         return True
     location = error.location
@@ -76,9 +133,6 @@ def _is_the_compilers(header: str) -> bool:
 
 
 def _located(error: Error) -> UserError:
-    """An error inside a library's template is placed where the user's code caused it."""
-    places = [place for place in error.places if place.file != MAIN_FILE]
-    if not places:
-        return UserError(f"error: {error.text}")
-    place = next((place for place in places if not place.is_system), places[0])
-    return UserError(f"error: {error.text}", place.file, place.line)
+    place = error.user_place
+    cause = f"error: {error.text}"
+    return UserError(cause, place.file, place.line) if place else UserError(cause)

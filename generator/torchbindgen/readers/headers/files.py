@@ -1,12 +1,14 @@
 """Whose file a declaration stands in, and what the text there says."""
 
 import re
+from collections.abc import Iterable
 from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 
 from clang.cindex import Cursor, SourceLocation
 
+from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.comments import documentation
 from torchbindgen.readers.headers.request import HeaderRequest, split_flag
 
@@ -30,26 +32,26 @@ def _raw_lines(path: Path) -> list[bytes]:
 
 
 class Files:
-    def __init__(self, request: HeaderRequest) -> None:
-        self._listed = {path.resolve() for path in request.headers}
+    def __init__(self, request: HeaderRequest, headers: Iterable[Path]) -> None:
+        """`headers` are those of the request that could be read, resolved."""
+        self._listed = set(headers) - {path.resolve() for path in request.needed}
         self._frontend = request.frontend.resolve()
         self._include_dirs = [Path(path).resolve() for path in split_flag(request.flags, "-I")[0]]
+        system_dirs = (Path(path).resolve() for path in split_flag(request.flags, "-isystem")[0])
+        self._system_dirs = sorted(system_dirs, key=lambda folder: -len(folder.parts))
         self._places: dict[str, tuple[Path, Origin]] = {}
-        self._lines: dict[Path, list[str]] = {}
         self._raw_lines = cache(_raw_lines)
+        self._lines = cache(lambda path: list(map(_decode, self._raw_lines(path))))
 
-    def place(self, location: SourceLocation) -> tuple[Path, Origin]:
-        file = location.file
-        if file is None:
-            return Path(), Origin.SYSTEM
-        name = file.name
+    def _place(self, cursor: Cursor) -> tuple[Path, Origin]:
+        name = cursors.file_name(cursor)
         if name not in self._places:
             path = Path(name).resolve()
             if path in self._listed:
                 origin = Origin.LISTED
             elif path.is_relative_to(self._frontend):
                 origin = Origin.FRONTEND
-            elif location.is_in_system_header or not path.is_file():
+            elif cursors.is_in_system_header(cursor) or not path.is_file():
                 origin = Origin.SYSTEM
             else:
                 origin = Origin.INCLUDED
@@ -57,37 +59,29 @@ class Files:
         return self._places[name]
 
     def origin(self, cursor: Cursor) -> Origin:
-        return self.place(cursor.location)[1]
+        return self._place(cursor)[1]
 
     def header(self, cursor: Cursor) -> str:
         """The file as one would #include it."""
-        path, origin = self.place(cursor.location)
-        torch_include = [folder for folder in self._frontend.parents if folder.name == "include"]
-        folders = self._include_dirs if origin in USER else (self._frontend, *torch_include[:1])
-        for folder in folders:
+        path, origin = self._place(cursor)
+        for folder in self._include_dirs if origin in USER else self._system_dirs:
             if path.is_relative_to(folder):
                 return path.relative_to(folder).as_posix()
         return path.name
 
     def doc(self, cursor: Cursor) -> str:
-        start, end = cursor.extent.start, cursor.extent.end
-        lines = self._lines_at(start)
+        path, extent = self._place(cursor)[0], cursor.extent
+        start, end = extent.start, extent.end
+        lines = self._lines(path)
         if not 0 < start.line <= end.line <= len(lines):
             return ""
-        return documentation(lines, start.line - 1, self._column(start), end.line - 1)
+        return documentation(lines, start.line - 1, self._column(path, start), end.line - 1)
 
     def is_made_by(self, cursor: Cursor, macro: str) -> bool:
-        location = cursor.location
-        line = self._lines_at(location)[location.line - 1]
-        return re.match(rf"{macro}\b", line[self._column(location) :]) is not None
+        path, location = self._place(cursor)[0], cursor.location
+        line = "".join(self._lines(path)[location.line - 1 : location.line])
+        return bool(line and re.match(rf"{macro}\b", line[self._column(path, location) :]))
 
-    def _column(self, location: SourceLocation) -> int:
+    def _column(self, path: Path, location: SourceLocation) -> int:
         """Counted in characters from 0, where clang counts bytes from 1."""
-        line = self._raw_lines(self.place(location)[0])[location.line - 1]
-        return len(_decode(line[: location.column - 1]))
-
-    def _lines_at(self, location: SourceLocation) -> list[str]:
-        path = self.place(location)[0]
-        if path not in self._lines:
-            self._lines[path] = [_decode(line) for line in self._raw_lines(path)]
-        return self._lines[path]
+        return len(_decode(self._raw_lines(path)[location.line - 1][: location.column - 1]))

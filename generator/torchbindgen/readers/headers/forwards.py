@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from torchbindgen.readers.headers.cache import Inputs, cached, digest, file_checksum
-from torchbindgen.readers.headers.request import place_key
+from torchbindgen.model.fingerprints import digest
+from torchbindgen.readers.headers.cache import Inputs, cached
+from torchbindgen.readers.headers.precompiled import PrecompiledHeader
 from torchbindgen.readers.headers.scan import (
     Forward,
     ForwardParameter,
@@ -32,23 +33,24 @@ def find_forwards(
     cache: Path,
 ) -> Forwards:
     """Those in the user's files. The headers are one unit, in this order; each source is one."""
-    scans = [scan_headers(flags, frontend, headers, cache)] if headers else []
-    scans += [scan_source(flags, frontend, source, cache) for source in sources]
+    precompiled = PrecompiledHeader(flags, frontend, cache)
+    scans = [scan_headers(flags, precompiled, headers, cache)] if headers else []
+    scans += [scan_source(flags, precompiled, source, cache) for source in sources]
     return _merged([scan.forwards for scan in scans])
 
 
 def libtorch_forwards(flags: Sequence[str], frontend: Path, cache: Path) -> Forwards:
     """Those that libtorch's modules define in headers. `files` holds just these headers."""
+    precompiled = PrecompiledHeader(flags, frontend, cache)
 
     def read() -> tuple[Forwards, Inputs]:
         from torchbindgen.readers.headers.definitions import libtorch_definitions
         from torchbindgen.readers.headers.units import Clang
 
-        unit = Clang(flags, frontend, cache).parse("", with_torch=True)
-        found = libtorch_definitions(unit)
-        return found, {path: file_checksum(path) for path in found.files}
+        return libtorch_definitions(Clang(flags, precompiled).parse("", with_torch=True)), {}
 
-    return cached(cache / f"{digest(place_key(flags))}.forwards", frontend, read)
+    # The user's include folders have no bearing on these, so all projects share the entry.
+    return cached(cache / f"{digest(precompiled.identity)}.forwards", precompiled.identity, read)
 
 
 def _merged(parts: Sequence[Forwards]) -> Forwards:

@@ -33,7 +33,7 @@ class Members:
 def written_members(owner: Cursor) -> Members:
     """The members of a class that is no instantiation."""
     members = Members(owner, [], [], [], [], [])
-    for child in owner.get_children():
+    for child in cursors.children(owner):
         form, public = kind(child), cursors.access(child) == "public"
         if form == CursorKind.CXX_BASE_SPECIFIER:
             if (base := declaration_of(child.type)) is not None:
@@ -141,7 +141,7 @@ def _probe(instance: Cursor, index: int) -> str:
         before.append(f"{opening}using {alias} = {base}; {'}' * len(scopes)}")
         lines.append(f"using base_{number} = {namespace}::{alias};")
     names = {_SELF: None}  # which names the constructors
-    for child in template.get_children():
+    for child in cursors.children(template):
         form, name = kind(child), child.spelling
         if form == CursorKind.VAR_DECL:
             names[name] = None

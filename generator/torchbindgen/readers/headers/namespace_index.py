@@ -36,12 +36,16 @@ class NamespaceIndex:
         self.module: Cursor | None = None  # the base of all modules
         self._scan(unit.cursor, "")
 
+    def add_named(self, cursor: Cursor) -> None:
+        """Adds a declaration that was asked for by name, wherever it stands."""
+        self._add(cursor.get_definition() or cursor, self._files.origin(cursor), wanted=True)
+
     def is_asked_for(self, qualified: str) -> bool:
         return qualified.startswith(self._namespaces)
 
     def _scan(self, scope: Cursor, prefix: str) -> None:
         asked = self.is_asked_for(prefix)
-        for cursor in scope.get_children():
+        for cursor in cursors.children(scope):
             if not prefix and self._is_foreign(cursor):
                 continue
             origin = self._files.origin(cursor)
@@ -55,7 +59,7 @@ class NamespaceIndex:
 
     def _is_foreign(self, cursor: Cursor) -> bool:
         """A quick test that dismisses most of the thousands of top-level declarations."""
-        if not cursor.location.is_in_system_header:
+        if not cursors.is_in_system_header(cursor):
             return False
         return kind(cursor) != CursorKind.NAMESPACE or cursor.spelling not in self._roots
 

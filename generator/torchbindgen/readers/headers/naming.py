@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
-from clang.cindex import Cursor, Type, TypeKind
+from clang.cindex import Cursor, TranslationUnit, Type, TypeKind
 
 from torchbindgen.model.cpp_type import UNKNOWN, CppType, TypeSyntaxError, parse_type
 from torchbindgen.model.spelling import respell
@@ -16,16 +17,34 @@ from torchbindgen.readers.headers.cursors import (
     kind,
 )
 
+MAX_TYPE_DEPTH = 32
+
 MODULE = CppType("torch::nn::Module")
 CLONEABLE = "torch::nn::Cloneable"
 MODULE_HOLDER = "torch::nn::ModuleHolder"
 
 _INDIRECT = (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE)
 _UNDEDUCED = ("auto", "decltype")
+# By the address of the canonical type, which is unique for as long as its unit lives.
+_SPELLED: WeakKeyDictionary[TranslationUnit, dict[int, CppType]] = WeakKeyDictionary()
 
 
 def spell(clang_type: Type) -> CppType:
-    return _parse(clang_type.get_canonical().spelling)
+    canonical = clang_type.get_canonical()
+    known = _SPELLED.setdefault(canonical._tu, {})
+    if canonical.data[0] not in known:
+        known[canonical.data[0]] = UNKNOWN if is_too_deep(canonical) else _parse(canonical.spelling)
+    return known[canonical.data[0]]
+
+
+def is_too_deep(clang_type: Type) -> bool:
+    """Asked before a type is printed, as printing may take time exponential in its depth."""
+    level = [clang_type.get_canonical()]
+    for _ in range(MAX_TYPE_DEPTH + 1):
+        level = list({part.data[0]: part for each in level for part in _parts(each)}.values())
+        if not level:
+            return False
+    return True
 
 
 @lru_cache(maxsize=8192)
@@ -55,8 +74,19 @@ def declaration_of(clang_type: Type) -> Cursor | None:
 
 
 def declarations_in(clang_type: Type) -> Iterator[Cursor]:
-    """Every class and enum that occurs in the type."""
-    canonical = clang_type.get_canonical()
+    """Every class and enum that occurs in the type, once."""
+    seen = set()
+    waiting = [clang_type.get_canonical()]
+    while waiting:
+        current = waiting.pop()
+        if current.data[0] not in seen:
+            seen.add(current.data[0])
+            if type_kind(current) in (TypeKind.RECORD, TypeKind.ENUM):
+                yield current.get_declaration()
+            waiting += reversed(_parts(current))
+
+
+def _parts(canonical: Type) -> list[Type]:
     form = type_kind(canonical)
     parts = []
     if form in _INDIRECT:
@@ -65,12 +95,10 @@ def declarations_in(clang_type: Type) -> Iterator[Cursor]:
         parts = [canonical.element_type]
     elif form == TypeKind.FUNCTIONPROTO:
         parts = [canonical.get_result(), *argument_types(canonical)]
-    elif form in (TypeKind.RECORD, TypeKind.ENUM):
-        yield canonical.get_declaration()
+    elif form == TypeKind.RECORD:
         count = canonical.get_num_template_arguments()
         parts = [canonical.get_template_argument_type(index) for index in range(count)]
-    for part in parts:
-        yield from declarations_in(part)
+    return [part.get_canonical() for part in parts]
 
 
 def qualified_name(cursor: Cursor, instances: Mapping[str, str] | None = None) -> str:

@@ -2,51 +2,53 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
-from clang.cindex import Cursor, CursorKind
+from clang.cindex import Cursor
 
 from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Class, Field, Function, Option, Parameter, Routine, Spec
-from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.assembly import Alias, Assembly
+from torchbindgen.readers.headers.bodies import failing_bodies
 from torchbindgen.readers.headers.cache import Inputs
 from torchbindgen.readers.headers.closure import Closure
 from torchbindgen.readers.headers.defaults import OPAQUE, failing_defaults
-from torchbindgen.readers.headers.diagnostics import errors
-from torchbindgen.readers.headers.files import Files, Origin
+from torchbindgen.readers.headers.files import USER, Files, Origin
 from torchbindgen.readers.headers.members import SOURCES
 from torchbindgen.readers.headers.namespace_index import NamespaceIndex
-from torchbindgen.readers.headers.naming import declaration_of, qualified_name, spell
+from torchbindgen.readers.headers.naming import qualified_name, spell
 from torchbindgen.readers.headers.parsing import Parser
-from torchbindgen.readers.headers.request import Declarations, HeaderRequest
+from torchbindgen.readers.headers.precompiled import PrecompiledHeader
+from torchbindgen.readers.headers.request import Declarations, HeaderRequest, LeftOut
+from torchbindgen.readers.headers.requested import instantiate, look_up
 from torchbindgen.readers.headers.scan import Mentions
 from torchbindgen.readers.headers.scanner import scan_unit
 from torchbindgen.readers.headers.traits import Traits
+from torchbindgen.readers.headers.units import Clang
 
-_REQUESTED = "torchbindgen_requested_"
 _Valued = TypeVar("_Valued", Parameter, Field, Option)
 
 
-def read(request: HeaderRequest, mentions: Mentions, cache: Path) -> tuple[Declarations, Inputs]:
+def read(
+    request: HeaderRequest, mentions: Mentions, precompiled: PrecompiledHeader
+) -> tuple[Declarations, Inputs]:
     for path in request.headers:
         if not path.is_file():
             raise UserError("no such file", path)
-    parser = Parser(request, cache)
+    parser = Parser(request, Clang(request.flags, precompiled))
     unit = parser.parse_headers()
-    files = Files(request)
+    files = Files(request, parser.headers)
     in_headers = scan_unit(unit)
     index = NamespaceIndex(unit, files, request.namespaces)
-    requested = list(_requested(parser, request.instantiate))
+    requested, left_out = _requested(parser, request)
 
     closure = Closure(parser, files, index)
-    for cursor in (
-        *index.types,
-        *(cursor for _, cursor in requested),
-        *_mentioned_modules(index, files, {*mentions.layers, *in_headers.layers}),
-    ):
+    for cursor in look_up(parser, request.names):
+        index.add_named(cursor)
+    for cursor in (*index.types, *(cursor for _, cursor in requested)):
+        closure.want(cursor, is_requested=True)
+    for cursor in _mentioned_modules(index, files, {*mentions.layers, *in_headers.layers}):
         closure.want(cursor)
     functions = list(_functions(index, closure, files))
     closure.complete()
@@ -57,33 +59,45 @@ def read(request: HeaderRequest, mentions: Mentions, cache: Path) -> tuple[Decla
     }
     names = {spell(cursor.type): name for name, cursor in reversed(requested)}
     classes = Assembly(closure.records, Traits(parser, closure.records), aliases, names).classes()
+    classes = _with_checked_bodies(parser, classes, closure)
     specs: list[Spec] = [*classes, *closure.enums, *functions]
     specs += _unused_templates(index, closure, files)
     specs = sorted(_with_checked_defaults(parser, specs), key=lambda spec: str(spec.cpp))
     read_files = tuple(sorted({path.resolve() for path in parser.inputs}))
-    return Declarations(tuple(specs), parser.includes, read_files), parser.inputs
+    return Declarations(tuple(specs), parser.includes, read_files, left_out), parser.inputs
 
 
 def _requested(
-    parser: Parser, entries: Sequence[tuple[str, CppType]]
-) -> Iterator[tuple[str, Cursor]]:
-    if not entries:
-        return
-    unit = parser.probe(
-        [
-            f"using {_REQUESTED}{index} = {cpp}; static_assert(sizeof({_REQUESTED}{index}));"
-            for index, (_, cpp) in enumerate(entries)
-        ]
-    )
-    for error in errors(unit):
-        name, cpp = entries[parser.blamed_line(error) or 0]
-        raise UserError(f"cannot instantiate {name} as {cpp}: {error.text}")
-    aliases = cursors.children(unit.cursor, CursorKind.TYPE_ALIAS_DECL)[-len(entries) :]
-    for (name, cpp), alias in zip(entries, aliases, strict=True):
-        declaration = declaration_of(alias.underlying_typedef_type)
-        if declaration is None:
-            raise UserError(f"cannot instantiate {name} as {cpp}: it is not a class")
-        yield name, declaration
+    parser: Parser, request: HeaderRequest
+) -> tuple[list[tuple[str, Cursor]], tuple[LeftOut, ...]]:
+    """The instantiations with their names, and all that is left out."""
+    entries = (*request.instantiate, *request.documented)
+    found = instantiate(parser, list(dict.fromkeys(cpp for _, cpp in entries)))
+    for name, cpp in request.instantiate:
+        if isinstance(found[cpp], str):
+            raise UserError(f"cannot instantiate {name} as {cpp}: {found[cpp]}")
+    failed = (LeftOut(cpp, reason) for cpp, reason in found.items() if isinstance(reason, str))
+    classes = [(name, found[cpp]) for name, cpp in entries if not isinstance(found[cpp], str)]
+    return classes, (*parser.left_out, *failed)
+
+
+def _with_checked_bodies(parser: Parser, classes: list[Class], closure: Closure) -> list[Class]:
+    records = closure.records
+    instances = (c for c in classes if records[c.cpp].is_instantiation)
+    failing = failing_bodies(parser, (c for c in instances if records[c.cpp].origin in USER))
+
+    def checked(spec: Class, routines: tuple[Routine, ...]) -> tuple[Routine, ...]:
+        return tuple(
+            replace(each, unsupported=f"does not compile: {failing[spec.cpp, each]}")
+            if failing and (spec.cpp, each) in failing
+            else each
+            for each in routines
+        )
+
+    return [
+        replace(c, constructors=checked(c, c.constructors), methods=checked(c, c.methods))
+        for c in classes
+    ]
 
 
 def _mentioned_modules(index: NamespaceIndex, files: Files, words: set[str]) -> Iterator[Cursor]:

@@ -18,6 +18,13 @@ class HeaderRequest:
     sources: tuple[Path, ...] = ()  # the user's: searched for the layers and templates they name
     instantiate: tuple[tuple[str, CppType], ...] = ()  # further instantiations, each with a name
     documented: tuple[tuple[str, CppType], ...] = ()  # the same from Javadoc, which may fail
+    names: tuple[str, ...] = ()  # qualified: each is read wherever it is declared, if it is
+
+    @property
+    def needed(self) -> tuple[Path, ...]:
+        """The headers of libtorch that `names` call for, and that <torch/torch.h> lacks."""
+        is_needed = any(name.startswith("torch::jit::") for name in self.names)
+        return (self.frontend.parents[3] / "torch/script.h",) if is_needed else ()
 
 
 @dataclass(frozen=True)

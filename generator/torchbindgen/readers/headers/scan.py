@@ -10,7 +10,9 @@ from typing import Self
 
 from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import CppType
-from torchbindgen.readers.headers.cache import Inputs, cached, digest
+from torchbindgen.model.fingerprints import digest
+from torchbindgen.readers.headers.cache import Inputs, cached
+from torchbindgen.readers.headers.precompiled import PrecompiledHeader
 from torchbindgen.readers.headers.request import place_key
 
 
@@ -72,17 +74,21 @@ class Mentions:
         return cls(tuple(sorted(layers)), tuple(sorted(instances, key=str)))
 
 
-def scan_source(flags: Sequence[str], frontend: Path, source: Path, cache: Path) -> Scan:
-    return _scan(flags, frontend, source.absolute(), cache)
+def scan_source(
+    flags: Sequence[str], precompiled: PrecompiledHeader, source: Path, cache: Path
+) -> Scan:
+    return _scan(flags, precompiled, source.absolute(), cache)
 
 
 def scan_headers(
-    flags: Sequence[str], frontend: Path, headers: Sequence[Path], cache: Path
+    flags: Sequence[str], precompiled: PrecompiledHeader, headers: Sequence[Path], cache: Path
 ) -> Scan:
-    return _scan(flags, frontend, tuple(path.resolve() for path in headers), cache)
+    return _scan(flags, precompiled, tuple(path.resolve() for path in headers), cache)
 
 
-def _scan(flags: Sequence[str], frontend: Path, code: Path | tuple[Path, ...], cache: Path) -> Scan:
+def _scan(
+    flags: Sequence[str], precompiled: PrecompiledHeader, code: Path | tuple[Path, ...], cache: Path
+) -> Scan:
     def read() -> tuple[Scan, Inputs]:
         # Imported late, so that a hit does not load libclang.
         from torchbindgen.readers.headers import units
@@ -90,10 +96,10 @@ def _scan(flags: Sequence[str], frontend: Path, code: Path | tuple[Path, ...], c
 
         if isinstance(code, Path) and not code.is_file():
             raise UserError("no such file", code)
-        clang = units.Clang(flags, frontend, cache)
+        clang = units.Clang(flags, precompiled)
         source = code if isinstance(code, Path) else units.include_lines(code)
         # Errors are left to the compiler, which explains them better.
         unit = clang.parse(source, units.INCOMPLETE | units.KEEP_GOING)
         return scan_unit(unit), clang.inputs(unit)
 
-    return cached(cache / f"{digest(place_key(flags), code)}.scan", frontend, read)
+    return cached(cache / f"{digest(place_key(flags), code)}.scan", precompiled.identity, read)

@@ -32,8 +32,8 @@ def scan_unit(unit: TranslationUnit, also: frozenset[Path] = frozenset()) -> Sca
     methods: list[Cursor] = []
     layers: set[str] = set()
     instantiations: set[tuple[Path, CppType]] = set()
-    for top in unit.cursor.get_children():
-        if top.location.file is None or top.location.file.name not in walked:
+    for top in cursors.non_system_children(unit.cursor):
+        if cursors.file_name(top) not in walked:
             continue
         wanted = (*_METHODS, CursorKind.TYPE_REF, CursorKind.TEMPLATE_REF)
         for cursor, parent in [(top, top), *cursors.descendants(top, *wanted)]:

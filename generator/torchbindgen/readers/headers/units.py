@@ -1,31 +1,25 @@
-"""Runs libclang on top of <torch/torch.h>, which is precompiled once for each set of flags."""
+"""Runs libclang, on top of the precompiled <torch/torch.h>."""
 
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
-from clang.cindex import File, Index, SourceLocation, TranslationUnit, TranslationUnitLoadError
+from clang.cindex import (
+    Config,
+    File,
+    Index,
+    SourceLocation,
+    TranslationUnit,
+    TranslationUnitLoadError,
+    TranslationUnitSaveError,
+)
 
 from torchbindgen.errors import UserError
 from torchbindgen.readers.headers import cursors
-from torchbindgen.readers.headers.cache import (
-    Inputs,
-    checksum,
-    digest,
-    libclang_identity,
-    mark_used,
-    scratch_file,
-    torch_identity,
-)
-from torchbindgen.readers.headers.diagnostics import (
-    MAIN_FILE,
-    errors,
-    explain,
-    is_about_precompiled,
-)
+from torchbindgen.readers.headers.cache import Inputs, checksum
+from torchbindgen.readers.headers.diagnostics import MAIN_FILE, errors, explain
+from torchbindgen.readers.headers.precompiled import PrecompiledHeader
 from torchbindgen.readers.headers.request import split_flag
 from torchbindgen.readers.headers.worker import stop_if_abandoned
 
@@ -35,17 +29,16 @@ KEEP_GOING = 0x200  # after a missing #include too
 _FOR_SERIALIZATION = 0x10
 _SKIP_FUNCTION_BODIES = 0x40
 
-_FLAGS = ("-w", "-ferror-limit=0", "-fno-spell-checking")
-_NOT_FOUND = re.compile(r"'(.+)' file not found")
+_FLAGS = ("-w", "-ferror-limit=0", "-ftemplate-backtrace-limit=0", "-fno-spell-checking")
+_ABOUT_PRECOMPILED = re.compile("precompiled (header|file)|PCH file|AST file")
 
 
 class Clang:
     """Parses with one set of flags."""
 
-    def __init__(self, flags: Sequence[str], frontend: Path, cache: Path) -> None:
+    def __init__(self, flags: Sequence[str], precompiled: PrecompiledHeader) -> None:
         self._flags = tuple(flags)
-        self._frontend = frontend
-        self._cache = cache
+        self._precompiled = precompiled
 
     def parse(
         self,
@@ -57,49 +50,49 @@ class Clang:
         """Parses a text or a file. Its cursor lists libtorch's declarations only `with_torch`."""
 
         def attempt(precompiled: Path) -> TranslationUnit:
-            words = ("-x", "c++", "-include-pch", str(precompiled), *self._flags, *flags)
-            return _parse(source, words, options, only_local=not with_torch)
+            loading = (
+                "-x",
+                "c++",
+                "-include-pch",
+                str(precompiled),
+                "-Xclang",
+                "-fno-validate-pch",
+            )
+            return _parse(source, (*loading, *self._flags, *flags), options, not with_torch)
 
-        precompiled = self._precompiled()
+        precompiled = self._precompiled.path()
         with suppress(UserError):
             unit = attempt(precompiled)
-            if not any(map(is_about_precompiled, errors(unit)[:1])):
+            if not any(_ABOUT_PRECOMPILED.search(error.text) for error in errors(unit)[:1]):
                 return unit
-        precompiled.unlink(missing_ok=True)  # it is gone, or a system header has changed since
-        return attempt(self._precompiled())
+        return attempt(self._precompiled.path())  # the cache may have been deleted meanwhile
 
     def inputs(self, unit: TranslationUnit) -> Inputs:
         """What the unit read after libtorch, and where each missing header would be found."""
         found: Inputs = {}
         for error in errors(unit):
-            if (missing := _NOT_FOUND.match(error.text)) and error.places:
+            if error.missing_header and error.places:
                 folders = [Path(error.places[0].file).parent]
                 folders += map(Path, split_flag(self._flags, "-I", "-isystem", "-iquote")[0])
-                paths = ((folder / missing[1]).absolute() for folder in folders)
+                paths = ((folder / error.missing_header).absolute() for folder in folders)
                 found |= {path: None for path in paths if not path.exists()}
         for file in files_of(unit):
             # Not resolved, since a link may come to point elsewhere.
             found[Path(file.name).absolute()] = checksum(cursors.contents(unit, file))
         return found
 
-    def _precompiled(self) -> Path:
-        """<torch/torch.h> without function bodies, which every later parse loads in no time."""
-        flags = split_flag(self._flags, "-I", "-include", "-iquote")[1]
-        key = digest(flags, torch_identity(self._frontend), libclang_identity())
-        for path in self._cache.glob(f"{key}-*.pch"):
-            with suppress(OSError):
-                if _is_intact(path):  # libclang may crash on a damaged one
-                    mark_used(path)
-                    return path
-            path.unlink(missing_ok=True)
-        _is_intact.cache_clear()
-        options = INCOMPLETE | _SKIP_FUNCTION_BODIES | _FOR_SERIALIZATION
-        unit = _parse("#include <torch/torch.h>\n", ("-x", "c++-header", *flags), options)
-        if errors(unit):
-            raise explain(errors(unit))
-        with scratch_file(self._cache) as scratch:
-            unit.save(str(scratch))
-            return scratch.replace(self._cache / f"{key}-{_crc(scratch)}.pch")
+
+def precompile(flags: Sequence[str], target: Path) -> list[str]:
+    """Saves <torch/torch.h> in `target`, and returns the headers that went into it."""
+    options = INCOMPLETE | _SKIP_FUNCTION_BODIES | _FOR_SERIALIZATION
+    unit = _parse("#include <torch/torch.h>\n", ("-x", "c++-header", *flags), options)
+    if errors(unit):
+        raise explain(errors(unit))
+    try:
+        unit.save(str(target))
+    except TranslationUnitSaveError:
+        raise UserError("cannot write to the cache; is the disk full?", target.parent) from None
+    return sorted({str(Path(file.name).absolute()) for file in files_of(unit)})
 
 
 def include_lines(headers: Iterable[Path]) -> str:
@@ -107,7 +100,7 @@ def include_lines(headers: Iterable[Path]) -> str:
 
 
 def files_of(unit: TranslationUnit) -> Iterator[File]:
-    """The files that were read after libtorch."""
+    """The files that were read after the precompiled header."""
     if unit.spelling != MAIN_FILE:
         yield unit.get_file(unit.spelling)
     for inclusion in unit.get_includes():
@@ -125,15 +118,18 @@ def _parse(
     index = Index.create(excludeDecls=only_local)
     name, unsaved = (MAIN_FILE, [(MAIN_FILE, source)]) if isinstance(source, str) else (source, [])
     try:
-        return index.parse(str(name), [*flags, *_FLAGS], unsaved, options)
+        return index.parse(str(name), [*_with_own_builtins(flags), *_FLAGS], unsaved, options)
     except TranslationUnitLoadError:
         raise UserError(f"libclang could not parse with the flags {' '.join(flags)}") from None
 
 
-@cache
-def _is_intact(precompiled: Path) -> bool:
-    return precompiled.stem.endswith(_crc(precompiled))
-
-
-def _crc(path: Path) -> str:
-    return f"{zlib.crc32(path.read_bytes()):08x}"
+def _with_own_builtins(flags: Sequence[str]) -> list[str]:
+    """A compiler's <immintrin.h> and the like suit only itself, so libclang's take their place."""
+    folders, words = split_flag(flags, "-isystem")
+    resources = getattr(Config, "resource_dir", None)
+    for folder in map(Path, folders):
+        if resources and (folder.name == "include-fixed" or (folder / "stdarg.h").is_file()):
+            words += ("-isystem", f"{resources}/include", "-idirafter", str(folder))
+        else:
+            words += ("-isystem", str(folder))
+    return words

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from torchbindgen.errors import UserError
+from torchbindgen.model.fingerprints import digest
 from torchbindgen.model.staging import write_changes
 from torchbindgen.model.twin import Kind, TwinParameter, Twins, TwinSignature
-from torchbindgen.readers.headers.cache import digest
 
 _PROBE = Path(__file__).with_name("probe.py")
 

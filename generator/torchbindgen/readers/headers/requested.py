@@ -1,0 +1,58 @@
+"""Looks up what a request names: instantiations, and the declarations that pages document."""
+
+from collections.abc import Iterator, Sequence
+
+from clang.cindex import Cursor, CursorKind
+
+from torchbindgen.model.cpp_type import CppType
+from torchbindgen.readers.headers import cursors
+from torchbindgen.readers.headers.cursors import kind
+from torchbindgen.readers.headers.diagnostics import errors
+from torchbindgen.readers.headers.naming import declaration_of
+from torchbindgen.readers.headers.parsing import Parser
+
+_PROBE = "torchbindgen_requested_"
+
+
+def instantiate(parser: Parser, types: Sequence[CppType]) -> dict[CppType, Cursor | str]:
+    """The class for each type, or why there is none."""
+    if not types:
+        return {}
+    lines = [
+        f"namespace {_PROBE}{index} {{ using T = {cpp}; static_assert(sizeof(T)); }}"
+        for index, cpp in enumerate(types)
+    ]
+    unit = parser.probe(lines)
+    found: dict[CppType, Cursor | str] = dict.fromkeys(types, "it is not a class")
+    for index, scope in _scopes(unit.cursor):
+        for alias in cursors.children(scope, CursorKind.TYPE_ALIAS_DECL):
+            declaration = declaration_of(alias.underlying_typedef_type)
+            if declaration is not None and not cursors.is_invalid(declaration):
+                found[types[index]] = declaration
+    for error in reversed(errors(unit)):
+        if (line := parser.blamed_line(error)) in range(len(types)):
+            found[types[line or 0]] = error.text
+    return found
+
+
+def look_up(parser: Parser, names: Sequence[str]) -> Iterator[Cursor]:
+    """The classes, enums, aliases and functions of these qualified names, where there are any."""
+    if not names:
+        return
+    # The first form finds what a namespace declares, and the second what a class does.
+    lines = [
+        f"namespace {_PROBE}{index} {{ using ::{name}; using {_PROBE} = ::{name}; }}"
+        for index, name in enumerate(names)
+    ]
+    for _, scope in _scopes(parser.probe(lines).cursor):
+        for child in cursors.children(scope):
+            if kind(child) == CursorKind.USING_DECLARATION:
+                yield from sorted(cursors.overloads(child), key=lambda c: c.location.offset)
+            elif kind(child) == CursorKind.TYPE_ALIAS_DECL and not cursors.is_invalid(child):
+                yield from filter(None, [declaration_of(child.underlying_typedef_type)])
+
+
+def _scopes(unit: Cursor) -> Iterator[tuple[int, Cursor]]:
+    for scope in cursors.children(unit, CursorKind.NAMESPACE):
+        if scope.spelling.startswith(_PROBE):
+            yield int(scope.spelling.removeprefix(_PROBE)), scope
