@@ -51,10 +51,10 @@ def header_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def read(header_cache):
     torch = find_torch()
-    flags = parser_flags(torch)
+    torch_flags = parser_flags(torch)
 
-    def read(*headers, folders=(), **request):
-        all_flags = (*flags, *(f"-I{folder}" for folder in folders))
+    def read(*headers, folders=(), flags=(), **request):
+        all_flags = (*torch_flags, *flags, *(f"-I{folder}" for folder in folders))
         request = HeaderRequest(all_flags, torch.frontend, headers=headers, **request)
         return Reading(read_headers(request, header_cache))
 

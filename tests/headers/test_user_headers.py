@@ -22,7 +22,7 @@ def test_private_state(zoo):
 def test_only_the_libtorch_modules_that_the_code_names_come_along(zoo):
     assert "torch::nn::LinearOptions" in zoo
     assert "torch::nn::TanhImpl" in zoo  # the source file alone names it
-    assert "torch::nn::Conv2dImpl" not in zoo
+    assert "torch::nn::MaxUnpool3dImpl" not in zoo
 
 
 def test_overloads_and_static_methods(zoo):

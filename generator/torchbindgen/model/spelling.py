@@ -50,7 +50,7 @@ _CHARACTER_TEMPLATES = {
     "std::basic_ostream": "std::ostream",
     "std::basic_istream": "std::istream",
 }
-_DEFAULT_POLICIES = {
+DEFAULT_POLICIES = {
     "std::allocator",
     "std::less",
     "std::hash",
@@ -68,7 +68,7 @@ def respell(cpp: CppType) -> CppType:
     for inline in _INLINE_NAMESPACES:
         name = name.replace(inline, "")
     args = tuple(map(respell, cpp.args))
-    while name.startswith("std::") and args and args[-1].name in _DEFAULT_POLICIES:
+    while name.startswith("std::") and args and args[-1].name in DEFAULT_POLICIES:
         args = args[:-1]
     if name in _INT64_BY_DEFAULT and args[1:] == (CppType("int64_t"),):
         args = args[:1]

@@ -1,9 +1,10 @@
 """Reads C++ headers into specs, through libclang.
 
-libtorch's headers are precompiled once (`precompiled`). `namespace_index` lists what the namespaces
-declare, and `closure` reads those classes and all that they name. What cursors do not show is asked
-of the compiler in small generated sources, called probes (`instances`, `traits`, `defaults`).
-`assembly` makes the specs. Function bodies, in sources too, are the subject of `scan`.
+libtorch's headers are precompiled once (`precompiled`). `parsing` settles which of the user's
+headers can be read, and in what order. `namespace_index` lists what the namespaces declare, and
+`collector` reads those classes and all that they name. What cursors do not show is asked of the
+compiler in small generated sources, called probes (`requested`, `instances`, `traits`, `defaults`,
+`bodies`). `assembly` makes the specs. Function bodies, in sources too, are the subject of `scan`.
 """
 
 from pathlib import Path
@@ -34,7 +35,7 @@ def read_headers(request: HeaderRequest, cache: Path) -> Declarations:
         # Imported late, so that a hit does not load libclang.
         from torchbindgen.readers.headers import reader
 
-        return reader.read(request, mentions, precompiled)
+        return reader.read(request, mentions, precompiled, cache)
 
     key = digest(request, headers, place_key(request.flags), mentions)
     return cached(cache / f"{key}.declarations", precompiled.identity, read)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from torchbindgen.model.cpp_type import UNKNOWN, CppType
 from torchbindgen.model.fingerprints import digest
 from torchbindgen.model.spec import Class, Field, Routine
-from torchbindgen.readers.headers.closure import Record
+from torchbindgen.readers.headers.collector import ClassRecord
 from torchbindgen.readers.headers.files import USER, Origin
 from torchbindgen.readers.headers.naming import CLONEABLE, MODULE, MODULE_HOLDER, identifier_for
 from torchbindgen.readers.headers.options import with_options
@@ -23,7 +23,7 @@ class Alias:
 class Assembly:
     def __init__(
         self,
-        records: Mapping[CppType, Record],
+        records: Mapping[CppType, ClassRecord],
         traits: Traits,
         aliases: Mapping[CppType, list[Alias]],
         requested: Mapping[CppType, str],
@@ -48,7 +48,7 @@ class Assembly:
             if record.is_visible and cpp not in holders
         ]
 
-    def _finish(self, record: Record) -> Class:
+    def _finish(self, record: ClassRecord) -> Class:
         spec = with_options(record.spec, record.torch_args)
         cpp = spec.cpp
         holder = self._holder(record)
@@ -92,7 +92,7 @@ class Assembly:
                 yield replace(field, access="private", unsupported="in a non-public base")
             yield from self._fields_of_hidden_bases(base, hidden=True)
 
-    def _holder(self, record: Record) -> CppType | None:
+    def _holder(self, record: ClassRecord) -> CppType | None:
         cpp = record.spec.cpp
         # A user's further holder for one of libtorch's modules does not displace libtorch's.
         holders = sorted(
@@ -107,7 +107,7 @@ class Assembly:
                 if method.static:
                     yield replace(method, on_holder=True)
 
-    def _given_name(self, record: Record, holder: CppType | None) -> str | None:
+    def _given_name(self, record: ClassRecord, holder: CppType | None) -> str | None:
         cpp = record.spec.cpp
         if not record.is_instantiation:
             return record.spec.name
@@ -122,7 +122,7 @@ class Assembly:
         name = identifier_for(cpp)
         return name if self._derived_names[name] == 1 else f"{name}_{digest(str(cpp))[:6]}"
 
-    def _is_base_only(self, record: Record, holder: CppType | None) -> bool:
+    def _is_base_only(self, record: ClassRecord, holder: CppType | None) -> bool:
         cpp = record.spec.cpp
         if cpp == MODULE:
             return True
@@ -132,7 +132,7 @@ class Assembly:
             return holder is None and cpp not in self._aliases
         return record.origin == Origin.INCLUDED
 
-    def _constructors(self, record: Record) -> tuple[Routine, ...]:
+    def _constructors(self, record: ClassRecord) -> tuple[Routine, ...]:
         constructors = record.spec.constructors
         if not record.generates_default:
             return constructors

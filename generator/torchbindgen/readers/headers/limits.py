@@ -9,10 +9,11 @@ from clang.cindex import Cursor, CursorKind, TranslationUnit
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.cursors import kind
 from torchbindgen.readers.headers.diagnostics import Error, Place
-from torchbindgen.readers.headers.naming import MAX_TYPE_DEPTH, is_too_deep
+from torchbindgen.readers.headers.naming import MAX_TYPE_DEPTH, MAX_TYPE_SIZE, is_too_large
 
 MAX_BASE_DEPTH = 64
 
+_TOO_LARGE = f"a type nests deeper than {MAX_TYPE_DEPTH} levels, or has over {MAX_TYPE_SIZE} parts"
 _CLASSES = (*cursors.RECORDS, CursorKind.CLASS_TEMPLATE)
 
 
@@ -34,8 +35,8 @@ def exceeded_limits(unit: TranslationUnit, headers: Collection[Path]) -> list[Er
                 yield Error(cause, (place,))
             elif kind(cursor) in (*_CLASSES, *cursors.NAMESPACES):
                 yield from check(cursor)
-            elif is_too_deep(cursor.type):
-                yield Error(f"a type nests deeper than {MAX_TYPE_DEPTH} levels", (place,))
+            elif is_too_large(cursor.type):
+                yield Error(_TOO_LARGE, (place,))
 
     return list(check(unit.cursor))
 

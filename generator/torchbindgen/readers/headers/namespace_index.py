@@ -8,7 +8,7 @@ from clang.cindex import Cursor, CursorKind, TranslationUnit
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.cursors import kind
-from torchbindgen.readers.headers.files import Files, Origin
+from torchbindgen.readers.headers.files import USER, Files, Origin
 from torchbindgen.readers.headers.naming import (
     MODULE,
     MODULE_HOLDER,
@@ -21,7 +21,7 @@ _FUNCTIONS = cursors.METHODS | {CursorKind.FUNCTION_DECL, CursorKind.CONSTRUCTOR
 
 
 class NamespaceIndex:
-    """The declarations at namespace scope in the user's files and libtorch's, in their order."""
+    """The declarations at namespace scope in a unit, less the system's, in their order."""
 
     def __init__(self, unit: TranslationUnit, files: Files, namespaces: Iterable[str]) -> None:
         self._files = files
@@ -33,12 +33,13 @@ class NamespaceIndex:
         self.aliases: dict[CppType, list[Cursor]] = defaultdict(list)
         self.holders: dict[CppType, list[Cursor]] = defaultdict(list)  # by the module they hold
         self.redeclarations: dict[str, list[Cursor]] = defaultdict(list)  # of functions, by USR
-        self.module: Cursor | None = None  # the base of all modules
         self._scan(unit.cursor, "")
 
     def add_named(self, cursor: Cursor) -> None:
         """Adds a declaration that was asked for by name, wherever it stands."""
-        self._add(cursor.get_definition() or cursor, self._files.origin(cursor), wanted=True)
+        origin = self._files.origin(cursor)
+        if origin in USER or not self.is_asked_for(qualified_name(cursor)):
+            self._add(cursor.get_definition() or cursor, origin, wanted=True)
 
     def is_asked_for(self, qualified: str) -> bool:
         return qualified.startswith(self._namespaces)
@@ -68,8 +69,6 @@ class NamespaceIndex:
         if form in cursors.TAGS and cursor.is_definition():
             if wanted:
                 self.types.append(cursor)
-            if spell(cursor.type) == MODULE:
-                self.module = cursor
             for base in cursors.children(cursor, CursorKind.CXX_BASE_SPECIFIER):
                 if spell(base.type).name == MODULE_HOLDER:
                     self.holders[spell(base.type).args[0]].append(cursor)

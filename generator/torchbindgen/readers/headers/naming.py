@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from clang.cindex import Cursor, TranslationUnit, Type, TypeKind
 
 from torchbindgen.model.cpp_type import UNKNOWN, CppType, TypeSyntaxError, parse_type
-from torchbindgen.model.spelling import respell
+from torchbindgen.model.spelling import DEFAULT_POLICIES, respell
 from torchbindgen.readers.headers.cursors import (
     TAGS,
     argument_types,
@@ -18,6 +18,7 @@ from torchbindgen.readers.headers.cursors import (
 )
 
 MAX_TYPE_DEPTH = 32
+MAX_TYPE_SIZE = 1000  # the types inside it, each counted as often as it occurs
 
 MODULE = CppType("torch::nn::Module")
 CLONEABLE = "torch::nn::Cloneable"
@@ -33,18 +34,27 @@ def spell(clang_type: Type) -> CppType:
     canonical = clang_type.get_canonical()
     known = _SPELLED.setdefault(canonical._tu, {})
     if canonical.data[0] not in known:
-        known[canonical.data[0]] = UNKNOWN if is_too_deep(canonical) else _parse(canonical.spelling)
+        known[canonical.data[0]] = (
+            UNKNOWN if is_too_large(canonical) else _parse(canonical.spelling)
+        )
     return known[canonical.data[0]]
 
 
-def is_too_deep(clang_type: Type) -> bool:
-    """Asked before a type is printed, as printing may take time exponential in its depth."""
-    level = [clang_type.get_canonical()]
+def is_too_large(clang_type: Type) -> bool:
+    """Asked before a type is printed, as aliases can make its text exponential in its depth."""
+    level, size = [clang_type.get_canonical()], 0
     for _ in range(MAX_TYPE_DEPTH + 1):
-        level = list({part.data[0]: part for each in level for part in _parts(each)}.values())
-        if not level:
-            return False
-    return True
+        level = [part for each in level for part in _parts(each) if not _is_policy(part)]
+        size += len(level)
+        if not level or size > MAX_TYPE_SIZE:
+            break
+    return bool(level)
+
+
+def _is_policy(canonical: Type) -> bool:
+    """An allocator or the like, which nobody writes, and which repeats the element's type."""
+    is_record = type_kind(canonical) == TypeKind.RECORD
+    return is_record and f"std::{canonical.get_declaration().spelling}" in DEFAULT_POLICIES
 
 
 @lru_cache(maxsize=8192)
@@ -98,7 +108,7 @@ def _parts(canonical: Type) -> list[Type]:
     elif form == TypeKind.RECORD:
         count = canonical.get_num_template_arguments()
         parts = [canonical.get_template_argument_type(index) for index in range(count)]
-    return [part.get_canonical() for part in parts]
+    return [part.get_canonical() for part in parts if type_kind(part) != TypeKind.INVALID]
 
 
 def qualified_name(cursor: Cursor, instances: Mapping[str, str] | None = None) -> str:

@@ -34,7 +34,7 @@ class Parser:
         """The headers, bodies and all. Settles their order, and which are left out, on the way."""
         orders_tried = set()
         while True:
-            unit = self._clang.parse(include_lines(self.includes), KEEP_GOING, with_torch=True)
+            unit = self._clang.parse(include_lines(self.includes), KEEP_GOING)
             self.inputs = self._clang.inputs(unit) | self.inputs
             tree = _IncludeTree(unit)
             if twice := tree.entered_twice() - self._nested:

@@ -8,7 +8,6 @@ import json
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -23,11 +22,12 @@ class PrecompiledHeader:
     """The headers are checked once for each object, so make a new one for each reading."""
 
     def __init__(self, flags: Sequence[str], frontend: Path, cache: Path) -> None:
-        self._flags = split_flag(flags, "-I", "-include", "-iquote")[1]
+        self.flags = _bearing_on_libtorch(flags)
         self._cache = cache
-        self._key = digest(self._flags, frontend, libclang_identity())
+        self._key = digest(self.flags, frontend, libclang_identity())
         self._header_list = cache / f"{self._key}.includes"
         self._identity: str | None = None
+        self._intact: Path | None = None
 
     @property
     def identity(self) -> str:
@@ -67,7 +67,9 @@ class PrecompiledHeader:
         self._identity = self._identity or self._stored_identity()
         for path in self._cache.glob(f"{self._identity}-*.pch"):
             with suppress(OSError):
-                if _is_intact(path):  # libclang may crash on a damaged one
+                # libclang may crash on a damaged one.
+                if path == self._intact or path.stem.endswith(_crc(path)):
+                    self._intact = path
                     mark_used(path)
                     return path
             path.unlink(missing_ok=True)
@@ -77,9 +79,8 @@ class PrecompiledHeader:
         # Imported late, so that a hit does not load libclang.
         from torchbindgen.readers.headers.units import precompile
 
-        _is_intact.cache_clear()
         with scratch_file(self._cache) as scratch, scratch_file(self._cache) as header_list:
-            headers = precompile(self._flags, scratch)
+            headers = precompile(self.flags, scratch)
             self._identity = self._identity_of(headers)
             path = scratch.replace(self._cache / f"{self._identity}-{_crc(scratch)}.pch")
             header_list.write_text(json.dumps(headers))
@@ -87,10 +88,18 @@ class PrecompiledHeader:
         return path
 
 
-@cache
-def _is_intact(precompiled: Path) -> bool:
-    return precompiled.stem.endswith(_crc(precompiled))
+def _bearing_on_libtorch(flags: Sequence[str]) -> tuple[str, ...]:
+    """Without a project's own folders, so that projects share the file."""
+    folders, words = split_flag(split_flag(flags, "-I", "-include", "-iquote")[1], "-isystem")
+    # The C library's folder is the last that libtorch's headers need.
+    last = [folder for folder in folders if Path(folder, "stdio.h").is_file()][-1:]
+    needed = folders[: folders.index(last[0]) + 1] if last else folders
+    return (*words, *(word for folder in needed for word in ("-isystem", folder)))
 
 
 def _crc(path: Path) -> str:
-    return f"{zlib.crc32(path.read_bytes()):08x}"
+    crc = 0
+    with path.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return f"{crc:08x}"

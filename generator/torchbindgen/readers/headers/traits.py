@@ -5,14 +5,14 @@ in a body: copying a container of move-only elements, and a holder that default-
 module which has no default constructor.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from clang.cindex import CursorKind
+from clang.cindex import Cursor, CursorKind
 
 from torchbindgen.model.cpp_type import ARRAY, CppType
 from torchbindgen.model.spec import Class
 from torchbindgen.readers.headers import cursors
-from torchbindgen.readers.headers.closure import Record
+from torchbindgen.readers.headers.collector import ClassRecord
 from torchbindgen.readers.headers.naming import MODULE_HOLDER
 from torchbindgen.readers.headers.parsing import Parser
 
@@ -35,41 +35,49 @@ _COPY_THEIR_ELEMENTS = _BUILD_THEIR_ELEMENTS | {
 _MOVE_ONLY = {"std::unique_ptr", "std::thread", "std::future", "std::mutex", "std::atomic"}
 
 
+def probe_traits(parser: Parser, classes: Sequence[Class]) -> dict[CppType, set[str]]:
+    """For each class, the names of the questions in `_probe` to which the compiler says yes."""
+    answers: dict[CppType, set[str]] = {spec.cpp: set() for spec in classes}
+    if not classes:
+        return answers
+    unit = parser.probe([_probe(spec, index) for index, spec in enumerate(classes)])
+    questions = (CursorKind.ENUM_CONSTANT_DECL, CursorKind.CONSTRUCTOR)
+    for scope in cursors.children(unit.cursor, CursorKind.NAMESPACE):
+        if scope.spelling.startswith(_PROBE):
+            answers[classes[int(scope.spelling.removeprefix(_PROBE))].cpp] = {
+                question.spelling
+                for question, _ in cursors.descendants(scope, *questions)
+                if _is_yes(question)
+            }
+    return answers
+
+
 class Traits:
-    def __init__(self, parser: Parser, records: Mapping[CppType, Record]) -> None:
+    def __init__(
+        self, records: Mapping[CppType, ClassRecord], answers: Mapping[CppType, set[str]]
+    ) -> None:
         self._records = records
-        self._holds: dict[CppType, set[str]] = {cpp: set() for cpp in records}
-        types = list(records)
-        probes = [_probe(records[cpp].spec, index) for index, cpp in enumerate(types)]
-        for scope in cursors.children(parser.probe(probes).cursor, CursorKind.NAMESPACE):
-            if scope.spelling.startswith(_PROBE):
-                self._holds[types[int(scope.spelling.removeprefix(_PROBE))]] = {
-                    answer.spelling
-                    for answer in scope.walk_preorder()
-                    if (cursors.kind(answer) == CursorKind.ENUM_CONSTANT_DECL and answer.enum_value)
-                    or (
-                        cursors.kind(answer) == CursorKind.CONSTRUCTOR
-                        and not answer.is_deleted_method()
-                    )
-                }
+        self._answers = answers
 
     def is_aggregate(self, cpp: CppType) -> bool:
-        return "aggregate" in self._holds[cpp]
+        return "aggregate" in self._answers[cpp]
 
     def is_copyable(self, cpp: CppType) -> bool:
-        return "copyable" in self._holds[cpp] and self._copy_compiles(cpp, frozenset())
+        return "copyable" in self._answers[cpp] and self._copy_compiles(cpp, frozenset())
 
     def is_default_constructible(self, cpp: CppType) -> bool:
-        return "constructible" in self._holds[cpp] and self._default_compiles(cpp, frozenset())
+        return "constructible" in self._answers[cpp] and self._default_compiles(cpp, frozenset())
 
     def is_default_constructible_as_base(self, cpp: CppType) -> bool:
-        return "derived" in self._holds[cpp] and self._default_compiles(cpp, frozenset())
+        return "derived" in self._answers[cpp] and self._default_compiles(cpp, frozenset())
 
     def _copy_compiles(self, cpp: CppType, visiting: frozenset[CppType]) -> bool:
         record = self._records.get(cpp)
         if cpp.name in _COPY_THEIR_ELEMENTS:
             parts = [argument.decayed for argument in cpp.args]
-            if any(part in self._holds and "copyable" not in self._holds[part] for part in parts):
+            if any(
+                part in self._answers and "copyable" not in self._answers[part] for part in parts
+            ):
                 return False
         elif record and record.generates_copy and cpp not in visiting:
             fields = [f.type for f in record.spec.fields if not f.static]
@@ -85,7 +93,7 @@ class Traits:
             return False
         if cpp.name == MODULE_HOLDER:
             parts = [cpp.args[0]]
-            if "constructible" not in self._holds.get(cpp.args[0], {"constructible"}):
+            if "constructible" not in self._answers.get(cpp.args[0], {"constructible"}):
                 return False
         elif cpp.name in _BUILD_THEIR_ELEMENTS:
             parts = [argument.decayed for argument in cpp.args]
@@ -99,6 +107,12 @@ class Traits:
         else:
             return True
         return all(self._default_compiles(part, visiting | {cpp}) for part in parts)
+
+
+def _is_yes(question: Cursor) -> bool:
+    if cursors.kind(question) == CursorKind.CONSTRUCTOR:
+        return not question.is_deleted_method()
+    return bool(question.enum_value)
 
 
 def _probe(spec: Class, index: int) -> str:

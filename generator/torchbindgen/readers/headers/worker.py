@@ -15,6 +15,8 @@ _current = threading.local()
 
 
 def interruptibly(work: Callable[[], _Result]) -> _Result:
+    if hasattr(_current, "abandoned"):
+        return work()
     outcome: Future[_Result] = Future()
     abandoned = threading.Event()
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from clang.cindex import AvailabilityKind, Cursor, CursorKind, Type
 
@@ -16,6 +17,7 @@ from torchbindgen.readers.headers.members import SOURCES, MemberReader
 from torchbindgen.readers.headers.namespace_index import NamespaceIndex
 from torchbindgen.readers.headers.naming import (
     CLONEABLE,
+    MODULE,
     MODULE_HOLDER,
     declarations_in,
     spell,
@@ -27,7 +29,7 @@ MAX_PROBE_ROUNDS = 16
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class ClassRecord:
     """A class as it was read: its own members, and what `assembly` needs to finish it."""
 
     spec: Class
@@ -41,8 +43,11 @@ class Record:
     generates_copy: bool
 
 
-class Closure:
-    def __init__(self, parser: Parser, files: Files, index: NamespaceIndex) -> None:
+class Collector:
+    def __init__(
+        self, parser: Parser, files: Files, index: NamespaceIndex, stops_at_libtorch: bool = False
+    ) -> None:
+        self._stops_at_libtorch = stops_at_libtorch
         self._parser = parser
         self._files = files
         self._index = index
@@ -50,24 +55,32 @@ class Closure:
         self._seen: set[CppType] = set()
         self._searched: set[CppType] = set()
         self._queue: deque[Cursor] = deque()
-        self.records: dict[CppType, Record] = {}
+        self.records: dict[CppType, ClassRecord] = {}
         self.enums: list[Enum] = []
+        self.in_libtorch: set[CppType] = set()  # where it stopped
 
-    def want(self, declaration: Cursor, is_requested: bool = False) -> None:
+    def add(self, declaration: Cursor, is_requested: bool = False) -> None:
         """Has the class or enum read, if it is requested, the user's or the frontend's."""
         cpp = spell(declaration.type)
         if cpp == UNKNOWN or cpp in self._seen:
             return
-        if cpp.name in (CLONEABLE, MODULE_HOLDER):
-            self._want_all_in(declaration.type)
+        origin = self._files.origin(cursors.template_of(declaration) or declaration)
+        if origin == Origin.SYSTEM and not (is_requested or self._index.is_asked_for(str(cpp))):
             return
-        home = cursors.template_of(declaration) or declaration
-        is_system = self._files.origin(home) == Origin.SYSTEM
-        if is_requested or not is_system or self._index.is_asked_for(str(cpp)):
-            self._seen.add(cpp)
+        self._seen.add(cpp)
+        if cpp.name in (CLONEABLE, MODULE_HOLDER):
+            self.in_libtorch.add(MODULE)  # Cloneable is not read, so nothing else leads to its base
+            self._add_all_in(declaration.type)
+        elif (
+            self._stops_at_libtorch
+            and origin == Origin.FRONTEND
+            and self._is_precompiled(declaration)
+        ):
+            self.in_libtorch.add(cpp)
+        else:
             self._queue.append(declaration.get_definition() or declaration)
             for holder in self._index.holders.get(cpp, ()):
-                self.want(holder)
+                self.add(holder)
 
     def routines(self, candidates: Iterable[Cursor]) -> tuple[Routine, ...]:
         """Reads those that are not deleted, nor hidden by one before them."""
@@ -83,7 +96,7 @@ class Closure:
                 routine = found[key] = None if _is_deleted(cursor) else self._reader.routine(cursor)
                 if routine and not routine.unsupported:
                     for part in (signature.get_result(), *cursors.argument_types(signature)):
-                        self._want_all_in(part)
+                        self._add_all_in(part)
         return tuple(filter(None, found.values()))
 
     def complete(self) -> None:
@@ -111,12 +124,17 @@ class Closure:
                 self._read_class(written_members(cursor))
         return waiting
 
-    def _want_all_in(self, clang_type: Type) -> None:
+    def _add_all_in(self, clang_type: Type) -> None:
         cpp = spell(clang_type)
         if cpp != UNKNOWN and cpp not in self._searched:
             self._searched.add(cpp)
             for declaration in declarations_in(clang_type):
-                self.want(declaration)
+                self.add(declaration)
+
+    def _is_precompiled(self, declaration: Cursor) -> bool:
+        """Whether <torch/torch.h> alone declares it, and all of its template arguments."""
+        parts = declarations_in(declaration.type)
+        return not any(Path(cursors.file_name(p)).absolute() in self._parser.inputs for p in parts)
 
     def _is_visible(self, cursor: Cursor) -> bool:
         listed = self._files.origin(cursors.as_written(cursor)) == Origin.LISTED
@@ -152,11 +170,9 @@ class Closure:
         written = cursors.as_written(owner)
         cpp = spell(owner.type)
         for base, _ in members.bases:
-            self.want(base)
-            if spell(base.type).name == CLONEABLE:
-                self._want_module()
+            self.add(base)
         for nested in members.nested:
-            self.want(nested)
+            self.add(nested)
         is_users = self._files.origin(written) in USER
         routines = self.routines(r for r in members.routines if not _is_special(r, owner))
         if is_users:
@@ -169,7 +185,7 @@ class Closure:
         declared = [child for child in cursors.children(written) if cursors.is_constructor(child)]
         copies = [c for c in declared if c.is_copy_constructor()]
         defaults = [c for c in declared if c.is_default_constructor()]
-        self.records[cpp] = Record(
+        self.records[cpp] = ClassRecord(
             spec=Class(
                 name=cpp.short_name,
                 cpp=cpp,
@@ -202,13 +218,8 @@ class Closure:
         fields: list[Field] = []
         for cursor in (*members.owner.type.get_fields(), *members.static_fields):
             fields += self._reader.fields(cursor, by_name.get(cursor.spelling, cursor))
-            self._want_all_in(cursor.type)
+            self._add_all_in(cursor.type)
         return tuple(fields)
-
-    def _want_module(self) -> None:
-        """Cloneable is not read, so nothing else leads to its base."""
-        if self._index.module is not None:
-            self.want(self._index.module)
 
 
 def _is_special(routine: Cursor, owner: Cursor) -> bool:
