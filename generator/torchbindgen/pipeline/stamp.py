@@ -116,11 +116,10 @@ def load_requests(build_folder: Path) -> list["HeaderRequest"]:
 
 def _files_read(request: "HeaderRequest", declared: "Declarations", cache: Path) -> Iterator[Path]:
     """Sources count too, as the layers and templates that they name get specs."""
-    from torchbindgen.readers.headers.scan import scan_source
+    from torchbindgen.readers.headers.forwards import find_forwards
 
     yield from (*declared.files, *request.sources)
-    for source in request.sources:
-        yield from scan_source(request.flags, request.frontend, source, cache).forwards.files
+    yield from find_forwards(request.flags, request.frontend, (), request.sources, cache).files
 
 
 def _files(roots: Iterable[str | Path]) -> Iterator[str]:
