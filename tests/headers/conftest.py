@@ -42,18 +42,19 @@ class Reading:
 def header_cache(tmp_path_factory):
     """Has no results, only the precompiled headers of libtorch that the checkout's build left."""
     folder = tmp_path_factory.mktemp("header-cache")
-    for precompiled in HEADER_CACHE.glob("*.pch"):
-        (folder / precompiled.name).symlink_to(precompiled)
+    for precompiled in HEADER_CACHE.glob("*"):
+        if precompiled.suffix in (".pch", ".includes", ".fingerprints"):
+            (folder / precompiled.name).symlink_to(precompiled)
     return folder
 
 
 @pytest.fixture(scope="session")
 def read(header_cache):
     torch = find_torch()
-    flags = parser_flags(torch)
+    torch_flags = parser_flags(torch)
 
-    def read(*headers, folders=(), **request):
-        all_flags = (*flags, *(f"-I{folder}" for folder in folders))
+    def read(*headers, folders=(), flags=(), **request):
+        all_flags = (*torch_flags, *flags, *(f"-I{folder}" for folder in folders))
         request = HeaderRequest(all_flags, torch.frontend, headers=headers, **request)
         return Reading(read_headers(request, header_cache))
 

@@ -1,14 +1,17 @@
 """Reads C++ headers into specs, through libclang.
 
-libtorch's headers are precompiled once (`units`). `namespace_index` lists what the namespaces
-declare, and `closure` reads those classes and all that they name. What cursors do not show is asked
-of the compiler in small generated sources, called probes (`instances`, `traits`, `defaults`).
-`assembly` makes the specs. Function bodies, in sources too, are the subject of `scan`.
+libtorch's headers are precompiled once (`precompiled`). `parsing` settles which of the user's
+headers can be read, and in what order. `namespace_index` lists what the namespaces declare, and
+`collector` reads those classes and all that they name. What cursors do not show is asked of the
+compiler in small generated sources, called probes (`requested`, `instances`, `traits`, `defaults`,
+`bodies`). `assembly` makes the specs. Function bodies, in sources too, are the subject of `scan`.
 """
 
 from pathlib import Path
 
-from torchbindgen.readers.headers.cache import Inputs, cached, digest
+from torchbindgen.model.fingerprints import digest
+from torchbindgen.readers.headers.cache import Inputs, cached
+from torchbindgen.readers.headers.precompiled import PrecompiledHeader
 from torchbindgen.readers.headers.request import (
     Declarations,
     HeaderRequest,
@@ -23,7 +26,8 @@ __all__ = ["Declarations", "HeaderRequest", "LeftOut", "read_headers"]
 def read_headers(request: HeaderRequest, cache: Path) -> Declarations:
     """What the headers declare. Results are kept in the folder `cache` until an input changes."""
     headers = [path.resolve() for path in request.headers]
-    scans = [scan_source(request.flags, request.frontend, path, cache) for path in request.sources]
+    precompiled = PrecompiledHeader(request.flags, request.frontend, cache)
+    scans = [scan_source(request.flags, precompiled, path, cache) for path in request.sources]
     # The result depends on the sources only through these, so most edits leave it in the cache.
     mentions = Mentions.of(scans, headers)
 
@@ -31,7 +35,7 @@ def read_headers(request: HeaderRequest, cache: Path) -> Declarations:
         # Imported late, so that a hit does not load libclang.
         from torchbindgen.readers.headers import reader
 
-        return reader.read(request, mentions, cache)
+        return reader.read(request, mentions, precompiled, cache)
 
     key = digest(request, headers, place_key(request.flags), mentions)
-    return cached(cache / f"{key}.declarations", request.frontend, read)
+    return cached(cache / f"{key}.declarations", precompiled.identity, read)

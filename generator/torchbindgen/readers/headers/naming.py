@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
-from clang.cindex import Cursor, Type, TypeKind
+from clang.cindex import Cursor, TranslationUnit, Type, TypeKind
 
 from torchbindgen.model.cpp_type import UNKNOWN, CppType, TypeSyntaxError, parse_type
-from torchbindgen.model.spelling import respell
+from torchbindgen.model.spelling import DEFAULT_POLICIES, respell
 from torchbindgen.readers.headers.cursors import (
     TAGS,
     argument_types,
@@ -16,16 +17,44 @@ from torchbindgen.readers.headers.cursors import (
     kind,
 )
 
+MAX_TYPE_DEPTH = 32
+MAX_TYPE_SIZE = 1000  # the types inside it, each counted as often as it occurs
+
 MODULE = CppType("torch::nn::Module")
 CLONEABLE = "torch::nn::Cloneable"
 MODULE_HOLDER = "torch::nn::ModuleHolder"
 
 _INDIRECT = (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE)
 _UNDEDUCED = ("auto", "decltype")
+# By the address of the canonical type, which is unique for as long as its unit lives.
+_SPELLED: WeakKeyDictionary[TranslationUnit, dict[int, CppType]] = WeakKeyDictionary()
 
 
 def spell(clang_type: Type) -> CppType:
-    return _parse(clang_type.get_canonical().spelling)
+    canonical = clang_type.get_canonical()
+    known = _SPELLED.setdefault(canonical._tu, {})
+    if canonical.data[0] not in known:
+        known[canonical.data[0]] = (
+            UNKNOWN if is_too_large(canonical) else _parse(canonical.spelling)
+        )
+    return known[canonical.data[0]]
+
+
+def is_too_large(clang_type: Type) -> bool:
+    """Asked before a type is printed, as aliases can make its text exponential in its depth."""
+    level, size = [clang_type.get_canonical()], 0
+    for _ in range(MAX_TYPE_DEPTH + 1):
+        level = [part for each in level for part in _parts(each) if not _is_policy(part)]
+        size += len(level)
+        if not level or size > MAX_TYPE_SIZE:
+            break
+    return bool(level)
+
+
+def _is_policy(canonical: Type) -> bool:
+    """An allocator or the like, which nobody writes, and which repeats the element's type."""
+    is_record = type_kind(canonical) == TypeKind.RECORD
+    return is_record and f"std::{canonical.get_declaration().spelling}" in DEFAULT_POLICIES
 
 
 @lru_cache(maxsize=8192)
@@ -55,8 +84,19 @@ def declaration_of(clang_type: Type) -> Cursor | None:
 
 
 def declarations_in(clang_type: Type) -> Iterator[Cursor]:
-    """Every class and enum that occurs in the type."""
-    canonical = clang_type.get_canonical()
+    """Every class and enum that occurs in the type, once."""
+    seen = set()
+    waiting = [clang_type.get_canonical()]
+    while waiting:
+        current = waiting.pop()
+        if current.data[0] not in seen:
+            seen.add(current.data[0])
+            if type_kind(current) in (TypeKind.RECORD, TypeKind.ENUM):
+                yield current.get_declaration()
+            waiting += reversed(_parts(current))
+
+
+def _parts(canonical: Type) -> list[Type]:
     form = type_kind(canonical)
     parts = []
     if form in _INDIRECT:
@@ -65,12 +105,10 @@ def declarations_in(clang_type: Type) -> Iterator[Cursor]:
         parts = [canonical.element_type]
     elif form == TypeKind.FUNCTIONPROTO:
         parts = [canonical.get_result(), *argument_types(canonical)]
-    elif form in (TypeKind.RECORD, TypeKind.ENUM):
-        yield canonical.get_declaration()
+    elif form == TypeKind.RECORD:
         count = canonical.get_num_template_arguments()
         parts = [canonical.get_template_argument_type(index) for index in range(count)]
-    for part in parts:
-        yield from declarations_in(part)
+    return [part.get_canonical() for part in parts if type_kind(part) != TypeKind.INVALID]
 
 
 def qualified_name(cursor: Cursor, instances: Mapping[str, str] | None = None) -> str:
