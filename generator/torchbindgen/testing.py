@@ -6,7 +6,7 @@ from typing import Any
 from torch.nn import Module
 
 from torchbindgen.parity.measures import scaled_gap
-from torchbindgen.porting.gradients import Call, gradient_pairs, scales
+from torchbindgen.porting.gradients import Call, call_both, gradient_pairs, scales
 from torchbindgen.porting.outputs import paired_outputs
 from torchbindgen.porting.problems import refusal
 from torchbindgen.porting.search import Search
@@ -38,8 +38,9 @@ def assert_parity(
         raise AssertionError(refusal(problems))
     with preserved(original), preserved(port):
         search.write(search.match)
-        expected = Call.of(original.train(training), search.original_weights, inputs)
-        actual = Call.of(port.train(training), search.port_weights, inputs)
+        original.train(training)
+        port.train(training)
+        expected, actual = call_both(search)
         in_outputs = _output_difference(expected, actual, rtol, atol)
         difference = (
             in_outputs

@@ -108,6 +108,13 @@ def test_a_wrong_gradient_of_an_input_is_found():
     assert "the gradient of input 0" in failure(port, nn.Linear(4, 2), X)
 
 
+def test_an_input_that_torch_cannot_differentiate_takes_no_gradient():
+    original = nn.SoftMarginLoss()
+    assert_parity(Net(lambda _, x, y: (-x * y).exp().log1p().mean()), original, X, X.sign())
+    port = Net(lambda _, x, y: original(x.detach(), y))
+    assert "the gradient of input 0" in failure(port, original, X, X.sign())
+
+
 def test_training_also_compares_buffers():
     port, original = nn.BatchNorm1d(4, momentum=0.5), nn.BatchNorm1d(4)
     assert_parity(port, original, X)

@@ -30,18 +30,20 @@ class Call:
     weights: list[Weight]
 
     @classmethod
-    def of(cls, model: Module, weights: list[Weight], inputs: Sequence[Any]) -> "Call":
-        """It thaws frozen parameters, so the caller must preserve the model."""
+    def of(
+        cls, model: Module, weights: list[Weight], inputs: Sequence[Any], tracked_count: int
+    ) -> "Call":
         trained = [w for w in weights if w.is_parameter and _is_fractional(w.tensor)]
         for weight in trained:
             weight.tensor.requires_grad_()
         with repeatable_call(), torch.enable_grad():
             given = copied(inputs)
-            tracked = {
-                f"input {index}": leaf.requires_grad_()
+            fractional = [
+                (f"input {index}", leaf)
                 for index, leaf in enumerate(leaves(given))
                 if isinstance(leaf, Tensor) and _is_fractional(leaf)
-            }
+            ]
+            tracked = {name: leaf.requires_grad_() for name, leaf in fractional[:tracked_count]}
             # Clones, since a model may change its inputs in place.
             return cls(model(*copied(given, keep_graph=True)), tracked, trained)
 
@@ -55,6 +57,24 @@ class Call:
                 return {key: torch.zeros_like(tensor) for key, tensor in sources.items()}
             found = torch.autograd.grad(terms, [*sources.values()], materialize_grads=True)
         return {key: gradient.to_dense() for key, gradient in zip(sources, found, strict=True)}
+
+
+def call_both(search: Search) -> tuple[Call, Call]:
+    """The original's call and the port's. The caller must preserve both models.
+
+    torch refuses gradients for some inputs, such as a loss's target, so the last ones are left
+    out until the original takes the call.
+    """
+    count = len(leaves(search.inputs))
+    while True:
+        try:
+            expected = Call.of(search.original, search.original_weights, search.inputs, count)
+            break
+        except RuntimeError:
+            if not count:
+                raise
+            count -= 1
+    return expected, Call.of(search.port, search.port_weights, search.inputs, count)
 
 
 def gradient_pairs(search: Search, original: Call, port: Call) -> Iterator[GradientPair]:
