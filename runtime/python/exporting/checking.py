@@ -1,0 +1,164 @@
+"""Checks a fitted graph against the model, and either corrects it or finds the branch."""
+
+import itertools
+import warnings
+from typing import Any
+
+import torch
+from torch._export.utils import _compiling_state_context
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.export import ExportedProgram
+from torch.nn.utils.stateless import _reparametrize_module
+
+from .fitting import Fit, Sample, fit, flat_inputs
+from .ranges import Inputs, Point, moved
+from .recording import Recorder, Recording
+from .symbolic import dynamic_program
+from .tracing import restoring_attributes, trace
+
+# The work that a check may take, in operator calls. It is not a time, so that a model gets the
+# same verdict on every machine.
+BUDGET = 1_500_000
+CORRECTIONS = 16  # more than true formulas need, so the rest only look for the branch
+
+
+def checked_program(model: torch.nn.Module, inputs: Inputs) -> ExportedProgram:
+    check = _Check(model, inputs)
+    samples = [check.export_at(inputs.example)]
+    if error := check.model_at(inputs.example).error:
+        raise RuntimeError(
+            "This model reads its sizes as plain numbers, so export must run it on tensors without "
+            f"values to check the program. That run raised {error}"
+        )
+    points, sampled = inputs.points_to_check(BUDGET // check.cost())
+    candidates = dict.fromkeys(itertools.islice(inputs.random_points(0), 64))
+    usable = (p for p in candidates if p != inputs.example and not check.model_at(p).error)
+    samples += map(check.export_at, itertools.islice(usable, 4 + len(inputs.ranges)))
+
+    for corrections in itertools.count():
+        fitted = fit(samples, smooth=corrections >= CORRECTIONS)
+        wrong = next((point for point in points if check.difference(fitted, point)), None)
+        if wrong is None:
+            break
+        right, wrong = check.bisect(fitted, wrong)
+        is_new = all(sample.point != wrong for sample in samples)
+        if not is_new or wrong in check.errors or corrections >= 2 * CORRECTIONS:
+            raise RuntimeError(check.explain(fitted, right, wrong))
+        samples.append(check.export_at(wrong))
+
+    if sampled:
+        _warn(
+            f"The range of {' and '.join(sampled)} is too long to check at every size. The program "
+            f"was checked at {len(points)} shapes, and a branch on other sizes would go unseen."
+        )
+    if failing := sorted(check.errors):
+        _warn(
+            f"The model fails at some of the declared sizes, and so does the program. At "
+            f"{inputs.describe(failing[0])} it raises {check.errors[failing[0]]}"
+        )
+    # torch lets any program run at size 1, which is outside most ranges. Not if it would be wrong.
+    not_one = [
+        index
+        for index, sizes in enumerate(inputs.ranges.values())
+        if sizes[0] == 2 and check.difference(fitted, moved(inputs.example, index, 1))
+    ]
+    working = [point for point in points if point not in check.errors]
+    return dynamic_program(fitted, inputs, not_one, working)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=4)  # at the call of export
+
+
+class _Check:
+    """Runs the model, and graphs fitted to it, at any sizes."""
+
+    def __init__(self, model: torch.nn.Module, inputs: Inputs) -> None:
+        self.model, self.inputs = model, inputs
+        self.recorder = Recorder()
+        self.buffers = dict(model.named_buffers(remove_duplicate=False))
+        real = dict(model.named_parameters(remove_duplicate=False)) | self.buffers
+        self.state = {name: self.recorder.fake_mode.from_tensor(t) for name, t in real.items()}
+        self.errors: dict[Point, str] = {}  # what the model raised in comparisons
+
+    def export_at(self, point: Point) -> Sample:
+        with FakeTensorMode():
+            arguments = self.inputs.unflatten(self.inputs.leaves_at(point))
+        return Sample(point, trace(self.model, arguments))
+
+    def model_at(self, point: Point) -> Recording:
+        def run(leaves: list[Any]) -> Any:
+            args, kwargs = self.inputs.unflatten(leaves)
+            result = self.model(*args, **kwargs)
+            for name in self.buffers:  # a graph repeats an assignment to a buffer as a copy
+                if (assigned := self.model.get_buffer(name)) is not self.state[name]:
+                    self.state[name].copy_(assigned)
+            return result
+
+        # These are the surroundings of an export, and they put back what the model changes.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            _compiling_state_context(),
+            _reparametrize_module(self.model, dict(self.state)),
+            restoring_attributes(self.model),
+        ):
+            return self._record(run, point)
+
+    def difference(self, fitted: Fit, point: Point) -> tuple[str, str] | None:
+        def run(leaves: list[Any]) -> Any:
+            return fitted.module.forward(*flat_inputs(fitted.template.program, self.state, leaves))
+
+        self.recorder.forget_layouts()
+        expected = self.model_at(point)
+        if expected.error:
+            self.errors[point] = expected.error
+        return expected.difference(self._record(run, point))
+
+    def cost(self) -> int:
+        """The work of one comparison, halfway through the ranges."""
+        middle = tuple(sizes[len(sizes) // 2] for sizes in self.inputs.ranges.values())
+        calls = len(self.model_at(self.inputs.example).calls)
+        before = _fake_calls()
+        self.model_at(middle)
+        return 20 + 2 * calls + 4 * (_fake_calls() - before)
+
+    def bisect(self, fitted: Fit, wrong: Point) -> tuple[Point, Point]:
+        """Two neighbouring points: the graph is right at the first, and wrong at the second."""
+        right = fitted.template.point
+        for index, size in enumerate(wrong):
+            step = moved(right, index, size)
+            if self.difference(fitted, step):
+                wrong = step
+                break
+            right = step
+        while abs(wrong[index] - right[index]) > 1:
+            middle = moved(right, index, (right[index] + wrong[index]) // 2)
+            right, wrong = (right, middle) if self.difference(fitted, middle) else (middle, wrong)
+        return right, wrong
+
+    def explain(self, fitted: Fit, right: Point, wrong: Point) -> str:
+        difference = self.difference(fitted, wrong)
+        assert difference is not None
+        model, program = difference
+        name, there = type(self.model).__name__, self.inputs.describe(wrong)
+        if self.difference(fitted, right):
+            return (
+                f"{name} does not repeat itself: at {there} it {model}, but when it was exported "
+                f"it {program}. It may depend on earlier calls, or on random numbers."
+            )
+        return (
+            f"{name} changes its behaviour at {there}. There it {model}, whereas the program that "
+            f"is right at {self.inputs.describe(right)} {program}. Either the code branches or "
+            "loops on a size, or it computes this from a size in a way that export cannot infer. "
+            "Give the Dim a min and a max on one side of that size, or leave the size static."
+        )
+
+    def _record(self, run: Any, point: Point) -> Recording:
+        with self.recorder.fake_mode:
+            leaves = self.inputs.leaves_at(point)
+        return self.recorder.record(lambda: run(leaves), self.state | dict(enumerate(leaves)))
+
+
+def _fake_calls() -> int:
+    info = FakeTensorMode.cache_info()
+    return info.hits + info.misses + sum(info.bypasses.values())

@@ -1,0 +1,211 @@
+"""Records the operators that code calls at some sizes, far faster than an export does."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+from torch.utils import _pytree as pytree
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from .formulas import agree
+
+aten = torch.ops.aten
+# Code skips these where they would change nothing: indexing skips a slice of the whole length.
+# So one that keeps the shape and the dtype does not count as a call.
+OPTIONAL_OPERATORS = {
+    *(aten.slice, aten.narrow, aten.view, aten.reshape, aten.expand, aten.alias, aten.to),
+    *(aten.contiguous, aten.detach, aten.detach_, aten.lift_fresh, aten.lift_fresh_copy),
+}
+
+
+class Value(NamedTuple):
+    """Stands for a tensor: an input by name, or a result by the number of its call."""
+
+    source: Any
+    position: int = 0
+
+    def __repr__(self) -> str:
+        return "tensor"
+
+
+class Call(NamedTuple):
+    operator: Any
+    args: tuple[Any, ...]
+    kwargs: tuple[tuple[str, Any], ...]
+
+    def __repr__(self) -> str:
+        arguments = [*map(repr, self.args), *(f"{name}={value!r}" for name, value in self.kwargs)]
+        return f"{self.operator.overloadpacket.__name__}({', '.join(arguments)})"
+
+
+@dataclass
+class Recording:
+    """What a run did, without the calls that had no effect."""
+
+    calls: list[Call]
+    results: tuple[Any, ...] = ()
+    error: str | None = None
+
+    def difference(self, other: "Recording") -> tuple[str, str] | None:
+        """What this run and the other do where they first part, if they do."""
+        if self.error or other.error:
+            ours, theirs = (f"raises {r.error}" if r.error else "succeeds" for r in (self, other))
+            return None if self.error and other.error else (ours, theirs)
+        for steps in zip([*self.calls, self.results], [*other.calls, other.results], strict=False):
+            if not _same(*steps):
+                ours, theirs = (f"calls {s}" if isinstance(s, Call) else "returns" for s in steps)
+                if ours == theirs:
+                    return f"{ours} with other values", theirs
+                return ours, theirs
+        return None
+
+
+class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
+    """Runs code on fake tensors, and sees the same whole operators that an export does."""
+
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.fake_mode = FakeTensorMode(allow_non_fake_inputs=True)
+        self._layouts: dict[Any, Any] = {}  # of results, which are slow to work out
+        self._values: dict[int, tuple[Value, Tensor]] = {}  # holds the tensor, to reserve its id
+        self._calls: list[Call] = []
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        # Autograd would break an operator such as `linear` into its parts.
+        with torch.no_grad(), torch._C._AutoDispatchBelowAutograd(), self:
+            yield
+
+    def record(self, run: Callable[[], Any], inputs: dict[Any, Any]) -> Recording:
+        """`inputs` has the tensors that two recordings are to know by the same names."""
+        self._values = {id(t): (Value(("input", name)), t) for name, t in inputs.items()}
+        self._calls = []
+        try:
+            with self.running():
+                results = self._refer(pytree.tree_leaves(run()))
+        except Exception as error:
+            return Recording([], error=f"{type(error).__name__}: {error}".splitlines()[0])
+        return _without_unused(self._calls, results)
+
+    def forget_layouts(self) -> None:
+        self._layouts.clear()
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.ops.prim.device.default:
+            return args[0].fake_device
+        kwargs = kwargs or {}
+        call = Call(func, self._refer(args), self._refer(tuple(kwargs.items())))
+        result = self._run(func, args, kwargs)
+        if (
+            func.overloadpacket in OPTIONAL_OPERATORS
+            and _layout(result)[::2] == _layout(args[0])[::2]
+        ):
+            self._values[id(result)] = (call.args[0], result)
+            return result
+        for position, tensor in enumerate(result if isinstance(result, list | tuple) else [result]):
+            self._values[id(tensor)] = (Value(len(self._calls), position), tensor)
+        self._calls.append(call)
+        return result
+
+    def _run(self, func: Any, args: Any, kwargs: Any) -> Any:
+        key = (func, _layout(args), _layout(tuple(kwargs.items())))
+        if key in self._layouts:
+            return self._allocate(self._layouts[key])
+        # The parts of an operator are reached through autograd.
+        with torch._C._SetExcludeDispatchKeyGuard(
+            torch._C.DispatchKey.AutogradFunctionality, False
+        ):
+            with self.fake_mode:
+                result = func(*args, **kwargs)
+        tensors = result if isinstance(result, list | tuple) else [result]
+        if not func._schema.is_mutable and all(isinstance(t, Tensor) for t in tensors):
+            self._layouts[key] = _layout(result)
+        return result
+
+    def _allocate(self, layout: Any) -> Any:
+        if not isinstance(layout, _Layout):
+            return [self._allocate(each) for each in layout]
+        meta = torch.empty_strided(layout.shape, layout.strides, dtype=layout.dtype, device="meta")
+        return FakeTensor(self.fake_mode, meta, layout.device)
+
+    def _refer(self, argument: Any) -> Any:
+        if isinstance(argument, list | tuple):
+            return tuple(map(self._refer, argument))
+        if not isinstance(argument, Tensor):
+            return argument
+        if id(argument) not in self._values:
+            self._values[id(argument)] = (Value(("constant", _Constant(argument))), argument)
+        return self._values[id(argument)][0]
+
+
+class _Layout(NamedTuple):
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: torch.dtype
+    device: torch.device
+
+
+@dataclass(eq=False)
+class _Constant:
+    tensor: Tensor
+
+    def __eq__(self, other: Any) -> bool:
+        ours, theirs = self.tensor, other.tensor
+        if ours is theirs or isinstance(ours, FakeTensor) or isinstance(theirs, FakeTensor):
+            return ours is theirs
+        alike = (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        return alike and torch.allclose(ours, theirs, rtol=0, atol=0, equal_nan=True)
+
+
+def _layout(argument: Any) -> Any:
+    if isinstance(argument, Tensor):
+        device = argument.fake_device if isinstance(argument, FakeTensor) else argument.device
+        return _Layout(argument.shape, argument.stride(), argument.dtype, device)
+    if isinstance(argument, list | tuple):
+        return tuple(map(_layout, argument))
+    return type(argument), argument  # as 1 == 1.0, but they give results of different dtypes
+
+
+def _same(first: Any, second: Any) -> bool:
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(_same, first, second))
+    return agree(first, second)
+
+
+def _results_in(argument: Any) -> Iterator[int]:
+    if isinstance(argument, Value):
+        if isinstance(argument.source, int):
+            yield argument.source
+    elif isinstance(argument, tuple):
+        for item in argument:
+            yield from _results_in(item)
+
+
+def _without_unused(calls: list[Call], results: tuple[Any, ...]) -> Recording:
+    """An export drops some of the calls whose results go unused, so drop them all."""
+    used = set(_results_in(results))
+    for number in reversed(range(len(calls))):
+        if number in used or calls[number].operator._schema.is_mutable:
+            used.update([number, *_results_in(calls[number])])
+    numbers = {old: new for new, old in enumerate(sorted(used))}
+
+    def renumber(argument: Any) -> Any:
+        if isinstance(argument, Value):
+            is_result = isinstance(argument.source, int)
+            return Value(numbers[argument.source], argument.position) if is_result else argument
+        return tuple(map(renumber, argument)) if isinstance(argument, tuple) else argument
+
+    kept = [Call(*renumber(calls[number])) for number in numbers]
+    # Both runs end by storing the buffers that were assigned to, but in no fixed order.
+    stores: list[Call] = []
+    while kept and _is_store(kept[-1]):
+        stores.insert(0, kept.pop())
+    return Recording(kept + sorted(stores, key=lambda c: str(c.args[0].source)), renumber(results))
+
+
+def _is_store(call: Call) -> bool:
+    return call.operator is aten.copy_.default and not isinstance(call.args[0].source, int)

@@ -1,0 +1,165 @@
+"""Turns a fitted graph into an `ExportedProgram` whose shapes are symbolic."""
+
+import copy
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._dispatch.python import enable_python_dispatcher
+from torch._dynamo.source import ConstantSource
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.export import ExportedProgram
+from torch.export.graph_signature import SymFloatArgument, SymIntArgument
+from torch.fx import GraphModule, Node
+from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
+from torch.fx.node import map_arg
+from torch.utils import _pytree as pytree
+from torch.utils._sympy.value_ranges import ValueRanges
+
+from .fitting import Fit, flat_inputs, insert_before
+from .ranges import Inputs, Point
+from .rewrites import arguments_of, avoid_fixed_arguments
+
+
+def dynamic_program(
+    fitted: Fit, inputs: Inputs, not_one: list[int], points: list[Point]
+) -> ExportedProgram:
+    """`not_one` lists the dynamic sizes that must not be 1. The shapes must hold at `points`."""
+    static, module = fitted.template.program, fitted.module
+    shape_env = ShapeEnv()
+    mode = FakeTensorMode(shape_env=shape_env, allow_non_fake_inputs=True, export=True)
+    sizes = []
+    for (name, allowed), hint in zip(inputs.ranges.items(), fitted.template.point, strict=True):
+        symbol = shape_env.create_symbol(max(hint, 2), ConstantSource(name), DimDynamic.DYNAMIC)
+        shape_env.constrain_symbol_range(symbol, max(allowed[0], 2), max(allowed[-1], 3))
+        sizes.append(shape_env.create_symintnode(symbol, hint=max(hint, 2)))
+    bounds = {
+        size.node.expr: ValueRanges(allowed[0], allowed[-1])
+        for size, allowed in zip(sizes, inputs.ranges.values(), strict=True)
+    }
+    with mode:
+        leaves = inputs.leaves_at(sizes)
+    for size in (s for leaf in leaves for s in getattr(leaf, "shape", ())):
+        if isinstance(size, torch.SymInt):  # a derived Dim has a range of its own
+            ends = (
+                _evaluate(size, sizes, tuple(r[i] for r in inputs.ranges.values())) for i in (0, -1)
+            )
+            bounds[size.node.expr] = ValueRanges(*ends)
+
+    def fake(tensor: torch.Tensor) -> torch.Tensor:
+        return tensor if mode.is_our_fake(tensor) else mode.from_tensor(tensor, static_shapes=True)
+
+    arguments = pytree.tree_map_only(
+        torch.Tensor, fake, flat_inputs(static, static.state_dict, leaves)
+    )
+    placeholders = dict(zip(module.graph.find_nodes(op="placeholder"), arguments, strict=True))
+    for index in not_one:
+        _refuse_size_one(placeholders, sizes[index], list(inputs.ranges)[index])
+    # Shape functions guard on what changes only strides, such as a pooled size being 1. That
+    # would narrow the ranges for nothing, so the guards are dropped and the shapes are verified.
+    with mode, shape_env.suppress_guards(), enable_python_dispatcher():
+        for node in list(module.graph.nodes):
+            avoid_fixed_arguments(node)
+            _require_dynamic_arguments(node)
+            node.meta.pop("tensor_meta", None)
+            if node.op == "placeholder":
+                node.meta["val"] = placeholders[node]
+            elif node.op == "call_function":
+                node.meta["val"] = _call(node, lambda earlier: earlier.meta["val"])
+    _verify_shapes(fitted, inputs, sizes, points)
+
+    module.recompile()
+    return ExportedProgram(
+        root=module,
+        graph=module.graph,
+        graph_signature=_signature(static, module),
+        state_dict=static.state_dict,
+        range_constraints=bounds,
+        module_call_graph=static.module_call_graph,
+        example_inputs=inputs.given,
+        constants=static.constants,
+        verifiers=static.verifiers,
+    )
+
+
+def _call(node: Node, value_of: Callable[[Node], Any]) -> Any:
+    def argument(earlier: Node) -> Any:
+        if earlier.op == "get_attr":  # the body of an autocast block
+            return getattr(node.graph.owning_module, str(earlier.target))
+        return value_of(earlier)
+
+    args, kwargs = map_arg((node.args, node.kwargs), argument)
+    try:
+        with torch.no_grad():
+            return node.target(*args, **kwargs)  # type: ignore[operator]
+    except Exception as error:
+        raise RuntimeError(_unsupported(node)) from error
+
+
+def _verify_shapes(fitted: Fit, inputs: Inputs, sizes: list[Any], points: list[Point]) -> None:
+    static, graph = fitted.template.program, fitted.module.graph
+    for point in dict.fromkeys([*points[:4], min(points), max(points)]):
+        with FakeTensorMode(allow_non_fake_inputs=True):
+            arguments = flat_inputs(static, static.state_dict, inputs.leaves_at(point))
+            values = dict(zip(graph.find_nodes(op="placeholder"), arguments, strict=True))
+            for node in (node for node in graph.nodes if node.op == "call_function"):
+                values[node] = value = _call(node, values.__getitem__)
+                if isinstance(value, torch.Tensor):
+                    shape = tuple(_evaluate(size, sizes, point) for size in node.meta["val"].shape)
+                    if shape != value.shape:
+                        raise RuntimeError(_unsupported(node))
+
+
+def _evaluate(size: int | torch.SymInt, sizes: list[Any], point: Point) -> int:
+    if isinstance(size, int):
+        return size
+    return int(size.node.expr.subs({s.node.expr: n for s, n in zip(sizes, point, strict=True)}))
+
+
+def _unsupported(node: Node, what: str = "its shapes") -> str:
+    while node.target is operator.getitem:
+        node = node.all_input_nodes[0]
+    layers = [path for path, _ in node.meta.get("nn_module_stack", {}).values() if path]
+    place = f" in {layers[-1]}" if layers else ""
+    return (
+        f"{node.target}{place} cannot be exported with these dynamic sizes, as torch has no "
+        f"symbolic form of {what}. Leave the size that it depends on static."
+    )
+
+
+def _require_dynamic_arguments(node: Node) -> None:
+    """A schema says `SymInt` or `Scalar` where a number may be symbolic."""
+    for parameter, value in arguments_of(node):
+        computed = any(isinstance(leaf, Node) for leaf in pytree.tree_leaves(value))
+        kind = parameter.real_type
+        while hasattr(kind, "getElementType"):
+            kind = kind.getElementType()
+        if computed and kind.kind() in ("IntType", "FloatType"):
+            raise RuntimeError(_unsupported(node, f"its argument '{parameter.name}'"))
+
+
+def _refuse_size_one(placeholders: dict[Node, Any], size: Any, name: str) -> None:
+    first = list(placeholders)[-1].next
+    node, axis, least = next(
+        (node, axis, _evaluate(found, [size], (2,)))
+        for node, value in placeholders.items()
+        for axis, found in enumerate(getattr(value, "shape", ()))
+        if isinstance(found, torch.SymInt) and size.node.expr in found.node.expr.free_symbols
+    )
+    actual = insert_before(first, torch.ops.aten.sym_size.int, node, axis)
+    enough = insert_before(first, operator.ge, actual, least)
+    message = f"{name} must be at least 2, as the model behaves differently at 1"
+    insert_before(first, torch.ops.aten._assert_scalar.default, enough, message)
+
+
+def _signature(static: ExportedProgram, module: GraphModule) -> Any:
+    """Outputs may have new names, and a returned size is no longer a constant."""
+    signature = copy.deepcopy(static.graph_signature)
+    for spec, node in zip(signature.output_specs, module.graph.output_node().args[0], strict=True):
+        if isinstance(node, Node):
+            kinds = {torch.SymInt: SymIntArgument, torch.SymFloat: SymFloatArgument}
+            if kind := kinds.get(type(node.meta["val"])):
+                spec.arg = kind(node.name)
+            spec.arg.name = node.name
+    return signature
