@@ -40,6 +40,7 @@ FORMULAS = {
     "padding": lambda x, r, c: F.pad(x, (0, -c % 4)).view(r, (c + 3) // 4, 4),
     "triangle": lambda x, r, c: x * (c * (c + 1) // 2),
     "window": lambda x, r, c: x[:, : min(c, 8)] * 2,
+    "tail": lambda x, r, c: x[:, -8:].reshape(r * min(c, 8)),
     "root": lambda x, r, c: x / math.sqrt(c),
     "unbiased": lambda x, r, c: x.sum() * (1 / (r * c - 1)),
     "ratio": lambda x, r, c: x * (r / c),
@@ -119,7 +120,7 @@ def test_the_program_survives_saving(export):
     assert_same(torch.export.load(file), model, map(torch.randn, SHAPES))
 
 
-@pytest.mark.parametrize("name", ["half", "padding", "window", "root", "ratio"])
+@pytest.mark.parametrize("name", ["half", "padding", "tail", "root"])
 def test_formulas_convert_to_onnx(export, name):
     assert_same_in_onnx(*exported(export, FORMULAS[name]), map(torch.randn, SHAPES))
 

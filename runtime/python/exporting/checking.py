@@ -8,6 +8,7 @@ import torch
 from torch._export.utils import _compiling_state_context
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import ExportedProgram
+from torch.export._trace import _ignore_backend_decomps
 from torch.nn.utils.stateless import _reparametrize_module
 
 from .fitting import Fit, Sample, fit, flat_inputs
@@ -99,6 +100,7 @@ class _Check:
         with (
             warnings.catch_warnings(action="ignore"),
             _compiling_state_context(),
+            _ignore_backend_decomps(),
             _reparametrize_module(self.model, dict(self.state)),
             restoring_attributes(self.model),
         ):

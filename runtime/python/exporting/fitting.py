@@ -16,6 +16,8 @@ from .formulas import Formula
 from .ranges import Point
 from .recording import OPTIONAL_OPERATORS
 
+aten = torch.ops.aten
+
 
 class Sample:
     """An export at fixed sizes, with the numbers in its arguments set apart from the rest."""
@@ -59,7 +61,8 @@ def fit(samples: list[Sample], *, smooth: bool = False) -> Fit:
     `smooth` every number does. Checking the graph then leads to the size where that ends.
     """
     alike = [s for s in samples if s.essential_operators == samples[0].essential_operators]
-    template = max(alike, key=lambda sample: len(sample.nodes))  # the one that skips the least
+    # The one that skips the least. Indexing that has nothing to do leaves an alias.
+    template = max(alike, key=lambda s: sum(n.target != aten.alias.default for n in s.nodes))
     alike = [sample for sample in alike if sample.structure == template.structure]
     module = GraphModule(template.program.graph_module, copy.deepcopy(template.program.graph))
     nodes = list(module.graph.nodes)
@@ -82,7 +85,7 @@ def fit(samples: list[Sample], *, smooth: bool = False) -> Fit:
             return formula
         if id(formula) not in emitted:
             operands = tuple(emit(operand, user) for operand in formula.operands)
-            function = formula.function or torch.ops.aten.sym_size.int
+            function = formula.function or aten.sym_size.int
             emitted[id(formula)] = insert_before(user, function, *operands)
         return emitted[id(formula)]
 
@@ -147,7 +150,7 @@ def _inline_no_grad(module: GraphModule) -> None:
             assert user.target is operator.getitem
             result = results[user.args[1]]
             if not enabled and isinstance(value := result.meta.get("val"), torch.Tensor):
-                result = insert_before(node, torch.ops.aten.detach.default, result)
+                result = insert_before(node, aten.detach.default, result)
                 result.meta["val"] = value
             user.replace_all_uses_with(result)
             graph.erase_node(user)

@@ -71,7 +71,7 @@ class _Search:
             yield from itertools.islice(_lines(values, term), 1)
         yield from self._polynomials(values)
         terms = list(dict.fromkeys([*self.sizes, *_products(self.inputs, 2)]))
-        for depth in range(3):
+        for depth in range(3 if len(set(values)) > 2 else 1):  # or it would spell out a branch
             yield from self._nested(values, terms, depth)
 
     def floats(self, values: Values) -> Iterator[Formula]:
@@ -185,7 +185,8 @@ def _quotients(values: Values, term: Formula) -> Iterator[Formula]:
         least, most = max(gaps), min(gaps) + divisor - 1
         if least <= most:
             usual = [offset for offset in (0, divisor - 1) if least <= offset <= most]
-            yield _line(term, factor, usual[0] if usual else least, divisor)
+            if usual or len(set(values)) > 2:  # any single step would fit, and that is a branch
+                yield _line(term, factor, usual[0] if usual else least, divisor)
 
 
 def _clamped(values: Values, term: Formula) -> Iterator[Formula]:

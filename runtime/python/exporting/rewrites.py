@@ -1,5 +1,6 @@
 """Replaces calls with equal ones that torch and ONNX can take."""
 
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,8 +43,8 @@ def spell_out_lists(root: GraphModule) -> None:
             module.recompile()
 
 
-def avoid_fixed_arguments(node: Node) -> None:
-    """Handles the usual cases of a dynamic number in an argument that must be a constant.
+def allow_symbolic_sizes(node: Node) -> None:
+    """Handles the usual calls in which torch needs a constant, or would assume one size.
 
     The node's inputs must have their symbolic values.
     """
@@ -51,6 +52,8 @@ def avoid_fixed_arguments(node: Node) -> None:
         _scale_query(node)
     elif node.target in _POOLS:
         _pool_globally(node)
+    elif node.target is aten.slice.Tensor:
+        _clamp_slice(node)
 
 
 def _spell_out_lists(node: Node) -> None:
@@ -75,9 +78,7 @@ def _spell_out_lists(node: Node) -> None:
 def _scale_query(node: Node) -> None:
     if isinstance(scale := node.kwargs.get("scale"), Node):
         query = node.all_input_nodes[0]
-        scaled = insert_before(node, aten.mul.Tensor, query, scale)
-        scaled.meta["val"] = query.meta["val"] * scale.meta["val"]
-        node.update_arg(0, scaled)
+        node.update_arg(0, _computed(node, aten.mul.Tensor, query, scale))
         node.update_kwarg("scale", 1.0)
 
 
@@ -94,6 +95,29 @@ def _pool_globally(node: Node) -> None:
         node.target, node.args, node.kwargs = reduction, (image, list(range(-rank, 0)), True), {}
 
 
+def _clamp_slice(node: Node) -> None:
+    """`x[:, -8:]` is shorter than 8 if `x` is, but torch would decide that once for all sizes."""
+    tensor, axis, *bounds, step = (value for _, value in arguments_of(node))
+    if isinstance(size := _value(tensor).shape[axis], int):
+        return
+    for index, bound in enumerate(bounds):
+        if isinstance(bound, int) and bound < 2**62 and not statically_known_true(abs(bound) <= size):
+            actual = _computed(node, aten.sym_size.int, tensor, axis % _value(tensor).dim())
+            bounds[index] = _computed(node, torch.sym_min, actual, abs(bound))
+            if bound < 0:
+                bounds[index] = _computed(node, operator.sub, actual, bounds[index])
+            node.args, node.kwargs = (tensor, axis, *bounds, step), {}
+
+
+def _computed(user: Node, function: Any, *args: Any) -> Node:
+    node = insert_before(user, function, *args)
+    node.meta["val"] = function(*map(_value, args))
+    return node
+
+
+def _value(argument: Any) -> Any:
+    return argument.meta["val"] if isinstance(argument, Node) else argument
+
+
 def _equal(argument: Any, size: int | torch.SymInt) -> bool:
-    value = argument.meta["val"] if isinstance(argument, Node) else argument
-    return bool(statically_known_true(value == size))
+    return bool(statically_known_true(_value(argument) == size))

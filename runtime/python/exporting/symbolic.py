@@ -19,7 +19,7 @@ from torch.utils._sympy.value_ranges import ValueRanges
 
 from .fitting import Fit, flat_inputs, insert_before
 from .ranges import Inputs, Point
-from .rewrites import arguments_of, avoid_fixed_arguments
+from .rewrites import arguments_of, allow_symbolic_sizes
 
 
 def dynamic_program(
@@ -60,7 +60,7 @@ def dynamic_program(
     # would narrow the ranges for nothing, so the guards are dropped and the shapes are verified.
     with mode, shape_env.suppress_guards(), enable_python_dispatcher():
         for node in list(module.graph.nodes):
-            avoid_fixed_arguments(node)
+            allow_symbolic_sizes(node)
             _require_dynamic_arguments(node)
             node.meta.pop("tensor_meta", None)
             if node.op == "placeholder":
