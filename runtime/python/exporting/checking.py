@@ -19,7 +19,7 @@ from .tracing import restoring_attributes, trace
 
 # The work that a check may take, in operator calls. It is not a time, so that a model gets the
 # same verdict on every machine.
-BUDGET = 1_500_000
+BUDGET = 1_000_000
 CORRECTIONS = 16  # more than true formulas need, so the rest only look for the branch
 
 

@@ -99,6 +99,7 @@ def fit(samples: list[Sample], *, smooth: bool = False) -> Fit:
                 if len(set(values)) > 1:
                     sizes.setdefault(values, Formula(values, operands=(node, axis)))
         if node.op == "placeholder":
+            node.name = template.nodes[position].name  # copying renames one that is called `input`
             input_count = len(sizes)
     module.recompile()
     return Fit(template, module)

@@ -77,10 +77,11 @@ class Inputs:
         by_length = sorted(enumerate(self.ranges.items()), key=lambda item: len(item[1][1]))
         for done, (index, (name, sizes)) in enumerate(by_length):
             share = limit // (len(ranges) - done)
-            limit -= min(share, len(sizes))
+            chosen: Sequence[int] = sizes
             if len(sizes) > share:
                 sampled.append(name)
-            chosen = sizes if len(sizes) <= share else _likely_thresholds(sizes, share)
+                chosen = _likely_thresholds(sizes, min(share, 256))
+            limit -= len(chosen)
             points += [moved(self.example, index, size) for size in chosen]
         return list(dict.fromkeys(points)), sampled
 
