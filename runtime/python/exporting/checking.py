@@ -5,16 +5,13 @@ import warnings
 from typing import Any
 
 import torch
-from torch._export.utils import _compiling_state_context
-from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import ExportedProgram
-from torch.export._trace import _ignore_backend_decomps
-from torch.nn.utils.stateless import _reparametrize_module
 
 from .fitting import Fit, Sample, fit, flat_inputs
 from .ranges import Inputs, Point, moved
 from .recording import Recorder, Recording
 from .symbolic import dynamic_program
+from .torch_private import FakeTensorMode, as_in_export, reparametrized
 from .tracing import restoring_attributes, trace
 
 # The work that a check may take, in operator calls. It is not a time, so that a model gets the
@@ -99,9 +96,8 @@ class _Check:
         # These are the surroundings of an export, and they put back what the model changes.
         with (
             warnings.catch_warnings(action="ignore"),
-            _compiling_state_context(),
-            _ignore_backend_decomps(),
-            _reparametrize_module(self.model, dict(self.state)),
+            as_in_export(),
+            reparametrized(self.model, dict(self.state)),
             restoring_attributes(self.model),
         ):
             return self._record(run, point)

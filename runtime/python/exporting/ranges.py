@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.export import Dim, ShapesCollection
-from torch.export import dynamic_shapes as declarations
-from torch.utils import _pytree as pytree
+
+from .torch_private import map_dynamic_shapes, pytree
 
 Point = tuple[int, ...]  # a value for each dynamic size, in the order of `Inputs.ranges`
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -87,8 +87,6 @@ class Inputs:
 
     def _read(self, model: torch.nn.Module, declared: Any) -> Any:
         """Notes every `Dim`, and returns the declaration with a name for each."""
-        named = declarations._combine_args(model, *self.given)
-        declarations._check_dynamic_shapes(named, declared)
 
         def read_input(path: Any, value: Any, shape: Any) -> Any:
             where = f"inputs{pytree.keystr(path)}"
@@ -99,8 +97,7 @@ class Inputs:
             axes = shape.items() if isinstance(shape, dict) else enumerate(shape)
             return {axis: self._read_axis(where, value, axis, dim) for axis, dim in axes}
 
-        tree = named if isinstance(declared, dict) else type(declared)(named.values())
-        return declarations._tree_map_with_path(read_input, tree, declared, tree_name="inputs")
+        return map_dynamic_shapes(read_input, model, self.given, declared)
 
     def _read_axis(self, where: str, tensor: Tensor, axis: int, dim: Any) -> Any:
         if dim is None or isinstance(dim, int) or dim == Dim.STATIC:

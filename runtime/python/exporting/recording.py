@@ -1,17 +1,21 @@
 """Records the operators that code calls at some sizes, far faster than an export does."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
-from torch.utils import _pytree as pytree
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from .formulas import agree
+from .torch_private import (
+    FakeTensor,
+    FakeTensorMode,
+    TorchDispatchMode,
+    below_autograd,
+    pytree,
+    schema_of,
+)
 
 aten = torch.ops.aten
 # Code skips these where they would change nothing: indexing skips a slice of the whole length.
@@ -74,18 +78,12 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
         self._values: dict[int, tuple[Value, Tensor]] = {}  # holds the tensor, to reserve its id
         self._calls: list[Call] = []
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        # Autograd would break an operator such as `linear` into its parts.
-        with torch.no_grad(), torch._C._AutoDispatchBelowAutograd(), self:
-            yield
-
     def record(self, run: Callable[[], Any], inputs: dict[Any, Any]) -> Recording:
         """`inputs` has the tensors that two recordings are to know by the same names."""
         self._values = {id(t): (Value(("input", name)), t) for name, t in inputs.items()}
         self._calls = []
         try:
-            with self.running():
+            with torch.no_grad(), below_autograd(True), self:
                 results = self._refer(pytree.tree_leaves(run()))
         except Exception as error:
             return Recording([], error=f"{type(error).__name__}: {error}".splitlines()[0])
@@ -115,14 +113,10 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
         key = (func, _layout(args), _layout(tuple(kwargs.items())))
         if key in self._layouts:
             return self._allocate(self._layouts[key])
-        # The parts of an operator are reached through autograd.
-        with torch._C._SetExcludeDispatchKeyGuard(
-            torch._C.DispatchKey.AutogradFunctionality, False
-        ):
-            with self.fake_mode:
-                result = func(*args, **kwargs)
+        with below_autograd(False), self.fake_mode:
+            result = func(*args, **kwargs)
         tensors = result if isinstance(result, list | tuple) else [result]
-        if not func._schema.is_mutable and all(isinstance(t, Tensor) for t in tensors):
+        if not _mutates(func) and all(isinstance(t, Tensor) for t in tensors):
             self._layouts[key] = _layout(result)
         return result
 
@@ -189,7 +183,7 @@ def _without_unused(calls: list[Call], results: tuple[Any, ...]) -> Recording:
     """An export drops some of the calls whose results go unused, so drop them all."""
     used = set(_results_in(results))
     for number in reversed(range(len(calls))):
-        if number in used or calls[number].operator._schema.is_mutable:
+        if number in used or _mutates(calls[number].operator):
             used.update([number, *_results_in(calls[number])])
     numbers = {old: new for new, old in enumerate(sorted(used))}
 
@@ -205,6 +199,11 @@ def _without_unused(calls: list[Call], results: tuple[Any, ...]) -> Recording:
     while kept and _is_store(kept[-1]):
         stores.insert(0, kept.pop())
     return Recording(kept + sorted(stores, key=lambda c: str(c.args[0].source)), renumber(results))
+
+
+def _mutates(operator: object) -> bool:
+    schema = schema_of(operator)
+    return schema is not None and schema.is_mutable
 
 
 def _is_store(call: Call) -> bool:

@@ -9,6 +9,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from .fitting import insert_before
+from .torch_private import schema_of
 
 aten = torch.ops.aten
 _POOLS = {
@@ -23,8 +24,8 @@ _POOLS = {
 
 def arguments_of(node: Node) -> Iterator[tuple[torch.Argument, Any]]:
     """Each parameter of the operator that a node calls, with its argument or its default."""
-    if isinstance(node.target, torch._ops.OpOverload):
-        for position, parameter in enumerate(node.target._schema.arguments):
+    if schema := schema_of(node.target):
+        for position, parameter in enumerate(schema.arguments):
             if position < len(node.args):
                 yield parameter, node.args[position]
             else:
@@ -101,7 +102,11 @@ def _clamp_slice(node: Node) -> None:
     if isinstance(size := _value(tensor).shape[axis], int):
         return
     for index, bound in enumerate(bounds):
-        if isinstance(bound, int) and bound < 2**62 and not statically_known_true(abs(bound) <= size):
+        if (
+            isinstance(bound, int)
+            and bound < 2**62
+            and not statically_known_true(abs(bound) <= size)
+        ):
             actual = _computed(node, aten.sym_size.int, tensor, axis % _value(tensor).dim())
             bounds[index] = _computed(node, torch.sym_min, actual, abs(bound))
             if bound < 0:

@@ -6,20 +6,26 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch._dispatch.python import enable_python_dispatcher
-from torch._dynamo.source import ConstantSource
-from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import ExportedProgram
 from torch.export.graph_signature import SymFloatArgument, SymIntArgument
 from torch.fx import GraphModule, Node
-from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.fx.node import map_arg
-from torch.utils import _pytree as pytree
-from torch.utils._sympy.value_ranges import ValueRanges
 
 from .fitting import Fit, flat_inputs, insert_before
 from .ranges import Inputs, Point
-from .rewrites import arguments_of, allow_symbolic_sizes
+from .rewrites import allow_symbolic_sizes, arguments_of
+from .torch_private import (
+    FakeTensorMode,
+    assert_operator,
+    enable_python_dispatcher,
+    new_size,
+    pytree,
+    value_range,
+)
+
+aten = torch.ops.aten
+RECURRENT = (aten.lstm.input, aten.gru.input, aten.rnn_tanh.input, aten.rnn_relu.input)
 
 
 def dynamic_program(
@@ -29,23 +35,16 @@ def dynamic_program(
     static, module = fitted.template.program, fitted.module
     shape_env = ShapeEnv()
     mode = FakeTensorMode(shape_env=shape_env, allow_non_fake_inputs=True, export=True)
-    sizes = []
-    for (name, allowed), hint in zip(inputs.ranges.items(), fitted.template.point, strict=True):
-        symbol = shape_env.create_symbol(max(hint, 2), ConstantSource(name), DimDynamic.DYNAMIC)
-        shape_env.constrain_symbol_range(symbol, max(allowed[0], 2), max(allowed[-1], 3))
-        sizes.append(shape_env.create_symintnode(symbol, hint=max(hint, 2)))
-    bounds = {
-        size.node.expr: ValueRanges(allowed[0], allowed[-1])
-        for size, allowed in zip(sizes, inputs.ranges.values(), strict=True)
-    }
+    ranges = zip(inputs.ranges.items(), fitted.template.point, strict=True)
+    sizes = [new_size(shape_env, name, n, max(r[0], 2), max(r[-1], 3)) for (name, r), n in ranges]
     with mode:
         leaves = inputs.leaves_at(sizes)
-    for size in (s for leaf in leaves for s in getattr(leaf, "shape", ())):
-        if isinstance(size, torch.SymInt):  # a derived Dim has a range of its own
-            ends = (
-                _evaluate(size, sizes, tuple(r[i] for r in inputs.ranges.values())) for i in (0, -1)
-            )
-            bounds[size.node.expr] = ValueRanges(*ends)
+    ends = [tuple(allowed[end] for allowed in inputs.ranges.values()) for end in (0, -1)]
+    bounds = {  # a derived Dim has a range of its own
+        size.node.expr: value_range(*(_evaluate(size, sizes, end) for end in ends))
+        for size in (*sizes, *(size for leaf in leaves for size in getattr(leaf, "shape", ())))
+        if isinstance(size, torch.SymInt)
+    }
 
     def fake(tensor: torch.Tensor) -> torch.Tensor:
         return tensor if mode.is_our_fake(tensor) else mode.from_tensor(tensor, static_shapes=True)
@@ -92,9 +91,19 @@ def _call(node: Node, value_of: Callable[[Node], Any]) -> Any:
     args, kwargs = map_arg((node.args, node.kwargs), argument)
     try:
         with torch.no_grad():
+            if node.target in RECURRENT:
+                return _recurrent_results(node.target, *args)
             return node.target(*args, **kwargs)  # type: ignore[operator]
     except Exception as error:
         raise RuntimeError(_unsupported(node)) from error
+
+
+def _recurrent_results(layer: Any, sequence: torch.Tensor, *args: Any) -> tuple[Any, ...]:
+    """torch would unroll the steps to find their shapes, which fixes the length."""
+    axis = 1 if args[-1] else 0  # batch_first
+    output, *states = layer(sequence.narrow(axis, 0, 1), *args)
+    steps, batch = sequence.shape[axis], sequence.shape[1 - axis]
+    return output.new_empty(steps, batch, output.shape[2]).transpose(0, axis), *states
 
 
 def _verify_shapes(fitted: Fit, inputs: Inputs, sizes: list[Any], points: list[Point]) -> None:
@@ -147,10 +156,10 @@ def _refuse_size_one(placeholders: dict[Node, Any], size: Any, name: str) -> Non
         for axis, found in enumerate(getattr(value, "shape", ()))
         if isinstance(found, torch.SymInt) and size.node.expr in found.node.expr.free_symbols
     )
-    actual = insert_before(first, torch.ops.aten.sym_size.int, node, axis)
+    actual = insert_before(first, aten.sym_size.int, node, axis)
     enough = insert_before(first, operator.ge, actual, least)
     message = f"{name} must be at least 2, as the model behaves differently at 1"
-    insert_before(first, torch.ops.aten._assert_scalar.default, enough, message)
+    insert_before(first, assert_operator(), enough, message)
 
 
 def _signature(static: ExportedProgram, module: GraphModule) -> Any:
