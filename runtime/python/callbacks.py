@@ -99,7 +99,7 @@ def read_field(owner: Any, field: str) -> object:
 
 
 def keeper_of(result: object, arguments: object) -> object:
-    """Has a result keep the arguments of its call. Gives a capsule, if C++'s object must do that."""
+    """Has a result keep the arguments of its call. Gives a capsule if C++ must keep them."""
     if link := link_of(result):
         return link.capsule
     for leaf in leaves(result):

@@ -84,7 +84,7 @@ def _hand_down(link: Any, origin: tuple[Any, ...]) -> None:
 
 
 def _members(link: Any) -> dict[Any, Any]:
-    """Children by name, and the modules that are only members by tsuccessor slot."""
+    """Children by name, and the modules that are only members by their slot."""
     slots = {} if link.is_libtorch else native.module_slots(link.capsule)
     return {**link.children.shown, **{key: held for key, (_, held, _) in slots.items()}}
 

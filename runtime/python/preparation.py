@@ -1,4 +1,4 @@
-"""Before C++ runs a module, passes on what Python has added to the descendants that it will call."""
+"""Before C++ runs a module, passes on what Python has added to its descendants."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -105,7 +105,7 @@ class BuildSteps:
         return self._prebuilt("runtime", [files, command], lambda: files, lambda _: command)
 
     def _headers(self, runtime: Path, project: ProjectFiles, has_own_code: bool) -> Prebuilt:
-        """The precompiled header, with those of the runtime's and libtorch's copies that it uses."""
+        """The precompiled header, with copies of the headers that it takes in."""
         headers = sorted(runtime.glob("intercept.h" if has_own_code else "*.h"))
         files = {f"include/runtime/{path.name}": path.read_bytes() for path in headers}
         # No more than every file needs, as each pays for the templates of all that is precompiled.
