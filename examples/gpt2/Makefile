@@ -4,7 +4,7 @@ BIN := $(if $(wildcard ../../.venv/bin/python),../../.venv/bin/)
 TORCH := $(shell $(BIN)python -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])")
 OUTPUT := output/$(if $(TINY),tiny,distilgpt2)
 PROMPT := The best way to test a C++ model is
-COUNT := 20
+COUNT := 11
 
 .PHONY: run bindings
 run: bindings generate
