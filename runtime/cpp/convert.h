@@ -39,6 +39,12 @@ inline constexpr bool is_struct = false;
 template <class T>
 inline constexpr bool is_struct<T, std::void_t<typename Convert<T>::Struct>> = true;
 
+/// Whether it points to a bound class or a tensor, and no override maps it to something else.
+template <class T, class = void>
+inline constexpr bool is_address = false;
+template <class T>
+inline constexpr bool is_address<T, std::void_t<typename Convert<T>::Target>> = true;
+
 template <class T, class = void>
 inline constexpr bool is_visitable = false;
 template <class T>
@@ -99,7 +105,7 @@ inline constexpr bool is_nullable<std::shared_ptr<T>> = true;
 template <class T>
 inline constexpr bool is_nullable<std::function<T>> = true;
 template <class T>
-inline constexpr bool is_nullable<T*> = std::is_class_v<T>;
+inline constexpr bool is_nullable<T*> = is_address<T*>;
 
 template <class T>
 Loaded<T> load_or_null(py::handle source) {

@@ -173,7 +173,7 @@ class Borrowing {
   py::object cast(T& value) {
     if constexpr (is_struct<Bare<T>>) {
       return view(located(value));
-    } else if constexpr (std::is_pointer_v<T> && std::is_class_v<std::remove_pointer_t<T>>) {
+    } else if constexpr (is_address<Bare<T>>) {
       return value ? cast(*value) : py::none();
     } else {
       return tbg::cast(value);

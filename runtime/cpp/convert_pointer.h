@@ -24,6 +24,8 @@ py::object cast_pointee(Located value);
 
 template <class T>
 struct Convert<T*, std::enable_if_t<std::is_class_v<T> && !std::is_same_v<Bare<T>, at::Tensor>>> {
+  using Target = T;
+
   static T* load(py::handle source) {
     if constexpr (is_module<T>) {
       return load_module_as<T>(source).get();
@@ -43,6 +45,8 @@ struct Convert<T*, std::enable_if_t<std::is_class_v<T> && !std::is_same_v<Bare<T
 
 template <class T>
 struct Convert<T*, std::enable_if_t<std::is_same_v<Bare<T>, at::Tensor>>> {
+  using Target = T;
+
   struct Pointee {
     Pointee(std::nullptr_t) {}
     explicit Pointee(at::Tensor tensor) : tensor(std::move(tensor)) {}
@@ -107,7 +111,9 @@ struct Buffer {
 
 template <class T>
 struct Convert<Buffer<T>> {
-  static Buffer<T> load(py::handle source) { return {load_memory(source, !std::is_const_v<T>)}; }
+  static Buffer<T> load(py::handle source) {
+    return {source.is_none() ? Memory() : load_memory(source, !std::is_const_v<T>)};
+  }
 };
 
 #ifdef __cpp_lib_span

@@ -96,6 +96,18 @@ struct Convert<Nothing> {
   static py::object cast(Nothing) { return py::none(); }
 };
 
+/// A result, and the values of the output parameters that Python gets after it.
+template <class R, class... Outputs>
+struct WithOutputs {
+  R result;
+  std::tuple<Outputs...> outputs;
+};
+
+template <class T>
+inline constexpr bool has_outputs = false;
+template <class R, class... Outputs>
+inline constexpr bool has_outputs<WithOutputs<R, Outputs...>> = true;
+
 /// Show the caller what C++ has done to an argument that it took by mutable reference.
 void write_back(const Call& call, size_t index, const at::Tensor& tensor);
 void write_back_items(const Call& call, size_t index, const py::object& items);
@@ -174,7 +186,20 @@ py::object cast_field_at(const void* address, const Call& call);
 template <class R>
 py::object cast_result(R&& value, [[maybe_unused]] const Call& call) {
   using T = Bare<R>;
-  if constexpr (std::is_pointer_v<T> && std::is_class_v<std::remove_pointer_t<T>>) {
+  if constexpr (has_outputs<T>) {
+    using Result = decltype(value.result);
+    const py::object result = cast_result<Result>(std::forward<Result>(value.result), call);
+    py::object outputs = tbg::cast(value.outputs);
+    if constexpr (!std::is_same_v<Result, Nothing>) {
+      py::tuple first(1);
+      PyTuple_SetItem(first.ptr(), 0, result.inc_ref().ptr());
+      return first + outputs;
+    } else if constexpr (std::tuple_size_v<decltype(value.outputs)> == 1) {
+      return py::reinterpret_borrow<py::object>(PyTuple_GetItem(outputs.ptr(), 0));
+    } else {
+      return outputs;
+    }
+  } else if constexpr (is_address<T>) {
     if (!value) return py::none();
     if constexpr (is_struct<Bare<decltype(*value)>>) {
       return cast_reference(located(*value), call);

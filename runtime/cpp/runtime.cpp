@@ -3,6 +3,7 @@
 #include "captures.cpp"
 #include "containers.cpp"
 #include "dispatch.cpp"
+#include "extra.cpp"
 #include "fast_path.cpp"
 #include "fields.cpp"
 #include "intercept.cpp"
@@ -60,6 +61,7 @@ py::object python_runtime(const char* name) {
 void define_runtime(Registry& registry) {
   TBG_PRIMITIVE(set_callbacks);
   TBG_PRIMITIVE(share_state);
+  define_extras(registry);
   for (auto define : {define_archives, define_captures, define_containers, define_fast_path,
                       define_fields, define_interception, define_optimizers, define_slots,
                       define_state, define_virtuals}) {
