@@ -7,6 +7,7 @@ from .attributes import unless_registered
 from .checkpoints import load, load_tensors, save
 from .classes import ClassInfo, Difference, FastPath, FieldPath, StateGuard, Twin
 from .containers import ModuleDict, ModuleList, ParameterDict, ParameterList, Sequential
+from .datasets import Dataset, DatasetInfo, StreamDataset
 from .diagnostics import (
     BindingWarning,
     ParityWarning,
@@ -16,22 +17,28 @@ from .diagnostics import (
     warn_parity,
 )
 from .exporting import export
+from .extras import bind_extras
 from .layers import Layer, use_torch_layers
 from .link import passing
 from .module import Module, place
 from .native import collector_paused, native
+from .operators import always_true, binary, equality, identity_hash, in_place, iterating
 from .optimizers import Optimizer
 from .origins import constructor, factory
 from .overloads import or_default, overloaded
 from .structs import Record, Struct, field, option
 from .tracing import has_values, holds_nan
+from .variables import HasVariables, Variable, add_variables
 
 __all__ = [
     "BindingWarning",
     "ClassInfo",
+    "Dataset",
+    "DatasetInfo",
     "Difference",
     "FastPath",
     "FieldPath",
+    "HasVariables",
     "Layer",
     "Module",
     "ModuleDict",
@@ -43,17 +50,27 @@ __all__ = [
     "Record",
     "Sequential",
     "StateGuard",
+    "StreamDataset",
     "Struct",
     "Twin",
     "UnsupportedArgument",
+    "Variable",
     "accept_only",
+    "add_variables",
+    "always_true",
+    "binary",
+    "bind_extras",
     "collector_paused",
     "constructor",
+    "equality",
     "export",
     "factory",
     "field",
     "has_values",
     "holds_nan",
+    "identity_hash",
+    "in_place",
+    "iterating",
     "load",
     "load_tensors",
     "native",

@@ -139,7 +139,7 @@ class Record(Struct):
         if is_generated(cls):
             pytree.register_pytree_node(
                 cls,
-                lambda record: (list(record), None),
+                lambda record: (list(record._cpp.items().values()), None),
                 lambda values, _: cls._cpp_from(values),
                 serialized_type_name=f"{cls.__module__}.{cls.__qualname__}",
                 flatten_with_keys_fn=lambda record: (
