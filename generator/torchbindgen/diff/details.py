@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from torchbindgen.diff.defaults import canonical_default, is_literal
 from torchbindgen.model.cpp_type import UNKNOWN, CppType
-from torchbindgen.model.spec import Class, Enumerator, Field, Option, Parameter, Routine, Spec
+from torchbindgen.model.spec import Class, Enumerator, Field, Option, Parameter, Routine, Spec, Variable
 from torchbindgen.reconcile.members import SpecMember, is_javadoc_only
 from torchbindgen.reconcile.similarity import types_agree
 from torchbindgen.reconcile.spec_index import SpecIndex
@@ -101,6 +101,8 @@ class MemberComparison:
 def spec_details(old: Spec, new: Spec, sides: tuple[SpecIndex, SpecIndex]) -> Iterator[Detail]:
     if type(old) is not type(new):
         yield Detail(f"it is now of kind {type(new).__name__.lower()}")
+    if isinstance(old, Variable) and isinstance(new, Variable) and old.type != new.type:
+        yield Detail(f"the type changed from {old.type} to {new.type}")
     if not (isinstance(old, Class) and isinstance(new, Class)):
         return
     if is_javadoc_only(old.sources) or is_javadoc_only(new.sources):

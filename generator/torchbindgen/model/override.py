@@ -108,6 +108,6 @@ class Overrides:
 
     overrides: tuple[Override, ...] = ()
     types: tuple[TypeMapping, ...] = ()
-    instantiate: dict[str, CppType] = field(default_factory=dict)  # Python name to C++ type
+    instantiate: dict[str, CppType] = field(default_factory=dict)  # Python name to C++ name
     tags: dict[str, str] = field(default_factory=dict)  # the string for `kReLU`, if not "re_lu"
     cpp: str = ""  # compiled ahead of the bindings, after the package's headers

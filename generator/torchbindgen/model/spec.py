@@ -7,10 +7,11 @@ expression that means the same at global scope as where it was written.
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from torchbindgen.model.cpp_type import VOID, CppType
+from torchbindgen.model.cpp_type import UNKNOWN, VOID, CppType
 
 Access: TypeAlias = Literal["public", "protected", "private"]
 Source: TypeAlias = Literal["javadoc", "header"]
+OPERATORS = "operator"  # the name of the Function that has all free operators of a namespace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +61,8 @@ class Field(Declared):
     access: Access = "public"
     static: bool = False
     unsupported: str | None = None  # "bit-field", "anonymous union"...
+    # The mangled name of a static one, where the headers declare it without defining it.
+    symbol: str = field(default="", compare=False, metadata={"stored": False})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +120,9 @@ class Class(Entity):
     final: bool = False
     aggregate: bool = False
     copyable: bool = True
+    element: CppType | None = None  # what its own `begin` and `end` lead over
+    # What a pybind11 caster in the headers calls it. An enum or a library's type can have one too.
+    caster: str | None = None
     constructors: tuple[Routine, ...] = ()
     options: tuple[Option, ...] = ()
     fields: tuple[Field, ...] = ()
@@ -134,16 +140,29 @@ class Enumerator:
 @dataclass(frozen=True, kw_only=True)
 class Enum(Entity):
     values: tuple[Enumerator, ...] = ()
+    flags: bool = False  # it has an `operator|`
 
 
 @dataclass(frozen=True, kw_only=True)
 class Function(Entity):
-    """A free function. `cpp` holds its qualified name."""
+    """A free function, or an instantiation of any function template. `cpp` is its qualified name.
+
+    The free operators of a namespace, friends included, are the overloads of one named "operator".
+    """
 
     overloads: tuple[Routine, ...] = ()
 
 
-Spec: TypeAlias = Class | Enum | Function
+@dataclass(frozen=True, kw_only=True)
+class Variable(Entity):
+    """A constant or variable at namespace scope, or a value of an anonymous enum."""
+
+    type: CppType = UNKNOWN
+    unsupported: str | None = None  # "template", "one for each source"...
+    symbol: str = field(default="", compare=False, metadata={"stored": False})  # as a Field's
+
+
+Spec: TypeAlias = Class | Enum | Function | Variable
 
 
 @dataclass(frozen=True, kw_only=True)

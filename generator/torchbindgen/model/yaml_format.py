@@ -4,13 +4,18 @@ from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 from torchbindgen.model.override import Override, Overrides, TypeMapping
-from torchbindgen.model.spec import Class, Enum, Function, Manifest, Spec
+from torchbindgen.model.spec import Class, Enum, Function, Manifest, Spec, Variable
 from torchbindgen.model.stored_form import suggestion, validate
 from torchbindgen.model.yaml_document import Document, File, parse_document
 from torchbindgen.model.yaml_writer import dump_record
 
 FORMAT = 1
-KINDS: dict[str, type[Spec]] = {"class": Class, "enum": Enum, "function": Function}
+KINDS: dict[str, type[Spec]] = {
+    "class": Class,
+    "enum": Enum,
+    "function": Function,
+    "variable": Variable,
+}
 
 _Placed = TypeVar("_Placed", Override, TypeMapping)
 

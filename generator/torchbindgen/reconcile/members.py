@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import (
+    OPERATORS,
     Class,
     Enum,
     Enumerator,
@@ -15,6 +16,7 @@ from torchbindgen.model.spec import (
     Routine,
     Source,
     Spec,
+    Variable,
 )
 
 Item: TypeAlias = Routine | Field | Option | Enumerator
@@ -24,6 +26,7 @@ GROUPS: dict[type[Spec], tuple[str, ...]] = {
     Class: ("constructors", "options", "fields", "methods"),
     Enum: ("values",),
     Function: ("overloads",),
+    Variable: (),
 }
 
 
@@ -41,7 +44,8 @@ class SpecMember:
     @property
     def key(self) -> str:
         """What the overloads of one member share, whatever their class is called."""
-        return "" if self.group in ("constructors", "overloads") else self.item.name
+        is_namesake = self.group == "overloads" and self.owner.name != OPERATORS
+        return "" if is_namesake or self.group == "constructors" else self.item.name
 
     @property
     def name(self) -> str:

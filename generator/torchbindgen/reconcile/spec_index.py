@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from torchbindgen.model.cpp_type import CppType, parse_type
-from torchbindgen.model.spec import Class, Spec
+from torchbindgen.model.spec import Class, Spec, Variable
 from torchbindgen.model.spelling import respell
 from torchbindgen.reconcile.members import SpecMember, own_members
 
@@ -84,6 +84,10 @@ class SpecIndex:
     def needs(self, spec: Spec) -> Iterator[Spec]:
         """What the spec names. Its template arguments lead from a CRTP base to its class."""
         of_members = {cpp for member in self.members(spec) for cpp in member.types}
+        if isinstance(spec, Variable):
+            of_members.add(spec.type)
+        elif isinstance(spec, Class) and spec.element:
+            of_members.add(spec.element)
         return self.named_in({*bases_of(spec), *spec.cpp.args, *of_members})
 
 

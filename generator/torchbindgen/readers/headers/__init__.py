@@ -4,7 +4,8 @@ libtorch's headers are precompiled once (`precompiled`). `parsing` settles which
 headers can be read, and in what order. `namespace_index` lists what the namespaces declare, and
 `collector` reads those classes and all that they name. What cursors do not show is asked of the
 compiler in small generated sources, called probes (`requested`, `instances`, `traits`, `defaults`,
-`bodies`). `assembly` makes the specs. Function bodies, in sources too, are the subject of `scan`.
+`bodies`, `protocols`, `casters`). `assembly` makes the specs. Function bodies, in sources too, are
+the subject of `scan`.
 """
 
 from pathlib import Path

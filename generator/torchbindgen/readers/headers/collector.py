@@ -8,7 +8,7 @@ from pathlib import Path
 from clang.cindex import AvailabilityKind, Cursor, CursorKind, Type
 
 from torchbindgen.model.cpp_type import UNKNOWN, CppType
-from torchbindgen.model.spec import Class, Enum, Enumerator, Field, Routine
+from torchbindgen.model.spec import Class, Enum, Enumerator, Field, Routine, Variable
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.cursors import kind
 from torchbindgen.readers.headers.files import USER, Files, Origin
@@ -57,6 +57,8 @@ class Collector:
         self._queue: deque[Cursor] = deque()
         self.records: dict[CppType, ClassRecord] = {}
         self.enums: list[Enum] = []
+        self.named: set[CppType] = set()  # each class and enum that a declaration names
+        self.template_operators: set[str] = set()  # the friends of the user's class templates
         self.in_libtorch: set[CppType] = set()  # where it stopped
 
     def add(self, declaration: Cursor, is_requested: bool = False) -> None:
@@ -70,7 +72,7 @@ class Collector:
         self._seen.add(cpp)
         if cpp.name in (CLONEABLE, MODULE_HOLDER):
             self.in_libtorch.add(MODULE)  # Cloneable is not read, so nothing else leads to its base
-            self._add_all_in(declaration.type)
+            self.add_all_in(declaration.type)
         elif (
             self._stops_at_libtorch
             and origin == Origin.FRONTEND
@@ -96,8 +98,12 @@ class Collector:
                 routine = found[key] = None if _is_deleted(cursor) else self._reader.routine(cursor)
                 if routine and not routine.unsupported:
                     for part in (signature.get_result(), *cursors.argument_types(signature)):
-                        self._add_all_in(part)
+                        self.add_all_in(part)
         return tuple(filter(None, found.values()))
+
+    def variable(self, cursor: Cursor) -> Variable:
+        self.add_all_in(cursor.type)
+        return self._reader.variable(cursor)
 
     def complete(self) -> None:
         """Reads until nothing more is wanted. Instantiations wait, to share a probe."""
@@ -124,11 +130,12 @@ class Collector:
                 self._read_class(written_members(cursor))
         return waiting
 
-    def _add_all_in(self, clang_type: Type) -> None:
+    def add_all_in(self, clang_type: Type) -> None:
         cpp = spell(clang_type)
         if cpp != UNKNOWN and cpp not in self._searched:
             self._searched.add(cpp)
             for declaration in declarations_in(clang_type):
+                self.named.add(spell(declaration.type))
                 self.add(declaration)
 
     def _is_precompiled(self, declaration: Cursor) -> bool:
@@ -176,6 +183,7 @@ class Collector:
         is_users = self._files.origin(written) in USER
         routines = self.routines(r for r in members.routines if not _is_special(r, owner))
         if is_users:
+            self._add_friend_operators(written, is_template=written != owner)
             routines += tuple(
                 replace(routine, access=cursors.access(cursor))
                 for cursor in members.for_subclasses
@@ -212,13 +220,21 @@ class Collector:
             generates_copy=all(c.is_default_method() for c in copies),
         )
 
+    def _add_friend_operators(self, written: Cursor, is_template: bool) -> None:
+        for friend in cursors.children(written, CursorKind.FRIEND_DECL):
+            for operator in filter(cursors.is_operator, cursors.children(friend)):
+                if is_template:
+                    self.template_operators.add(operator.spelling)
+                elif kind(operator) != CursorKind.CXX_METHOD:
+                    self._index.add_operator(operator)
+
     def _fields(self, members: Members, written: Cursor) -> tuple[Field, ...]:
         declared = cursors.children(written, CursorKind.FIELD_DECL, CursorKind.VAR_DECL)
         by_name = {cursor.spelling: cursor for cursor in declared}
         fields: list[Field] = []
         for cursor in (*members.owner.type.get_fields(), *members.static_fields):
             fields += self._reader.fields(cursor, by_name.get(cursor.spelling, cursor))
-            self._add_all_in(cursor.type)
+            self.add_all_in(cursor.type)
         return tuple(fields)
 
 

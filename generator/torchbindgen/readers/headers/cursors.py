@@ -1,5 +1,6 @@
 """Questions about cursors, among them those that libclang's Python binding leaves out."""
 
+import re
 from collections.abc import Iterator
 from ctypes import (
     CDLL,
@@ -24,6 +25,7 @@ from clang.cindex import (
     CursorKind,
     ExceptionSpecificationKind,
     File,
+    LinkageKind,
     SourceLocation,
     TranslationUnit,
     Type,
@@ -38,6 +40,11 @@ NAMESPACES = (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSE
 ALIASES = frozenset({CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL})
 METHODS = frozenset(
     {CursorKind.CXX_METHOD, CursorKind.CONVERSION_FUNCTION, CursorKind.FUNCTION_TEMPLATE}
+)
+TEMPLATE_PARAMETERS = (
+    CursorKind.TEMPLATE_TYPE_PARAMETER,
+    CursorKind.TEMPLATE_NON_TYPE_PARAMETER,
+    CursorKind.TEMPLATE_TEMPLATE_PARAMETER,
 )
 
 # Values of CXPrintingPolicyProperty.
@@ -123,6 +130,13 @@ def children(cursor: Cursor, *kinds: CursorKind) -> list[Cursor]:
 
     _library().clang_visitChildren(cursor, _Visitor(visit), None)
     return found
+
+
+def numbered(unit: Cursor, prefix: str) -> Iterator[tuple[int, Cursor]]:
+    """The namespaces of a probe, each with the number that follows the prefix in its name."""
+    for scope in children(unit, CursorKind.NAMESPACE):
+        if scope.spelling.startswith(prefix):
+            yield int(scope.spelling.removeprefix(prefix)), scope
 
 
 def is_in_system_header(cursor: Cursor) -> bool:
@@ -237,6 +251,15 @@ def is_constructor(cursor: Cursor) -> bool:
     if kind(cursor) == CursorKind.FUNCTION_TEMPLATE:
         return bool(_library().clang_getTemplateCursorKind(cursor) == CursorKind.CONSTRUCTOR.value)
     return bool(kind(cursor) == CursorKind.CONSTRUCTOR)
+
+
+def is_operator(routine: Cursor) -> bool:
+    """Whether its name is `operator` and a symbol, as against `operator new` or a literal's."""
+    return bool(re.fullmatch(r"operator[-+*/%^&|~!=<>,]+", routine.spelling))
+
+
+def has_external_linkage(variable: Cursor) -> bool:
+    return bool(variable.linkage == LinkageKind.EXTERNAL)
 
 
 def is_inline_function(cursor: Cursor) -> bool:

@@ -10,7 +10,6 @@ from clang.cindex import Cursor, CursorKind
 from torchbindgen.model.cpp_type import UNKNOWN, CppType
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.cursors import kind
-from torchbindgen.readers.headers.diagnostics import errors
 from torchbindgen.readers.headers.naming import declaration_of, qualified_name, spell
 from torchbindgen.readers.headers.parsing import Parser
 
@@ -29,11 +28,6 @@ _REFERENCES = (
     CursorKind.TYPE_REF,
     CursorKind.TEMPLATE_REF,
     CursorKind.NAMESPACE_REF,
-)
-_TEMPLATE_PARAMETERS = (
-    CursorKind.TEMPLATE_TYPE_PARAMETER,
-    CursorKind.TEMPLATE_NON_TYPE_PARAMETER,
-    CursorKind.TEMPLATE_TEMPLATE_PARAMETER,
 )
 
 
@@ -82,7 +76,7 @@ def failing_defaults(
         else f"void torchbindgen_{index}({cpp} = {text});"
         for index, (cpp, text) in enumerate(doubtful)
     ]
-    blamed = {parser.blamed_line(e) for e in errors(parser.probe(lines, "-fno-access-control"))}
+    blamed = parser.failed_lines(parser.probe(lines, "-fno-access-control"))
     return {default for index, default in enumerate(doubtful) if index in blamed}
 
 
@@ -145,7 +139,7 @@ def _leading_names(
 
 
 def _global_name(declaration: Cursor, substitutions: _Substitutions) -> str:
-    if kind(declaration) in _TEMPLATE_PARAMETERS:
+    if kind(declaration) in cursors.TEMPLATE_PARAMETERS:
         return substitutions.parameters.get(declaration.spelling, OPAQUE)
     if kind(declaration) == CursorKind.CLASS_TEMPLATE:  # its arguments follow in the text
         return qualified_name(declaration)
@@ -162,7 +156,7 @@ def _substitutions(member: Cursor) -> _Substitutions:
         template = cursors.as_written(scope)
         found.classes[template.get_usr()] = str(spell(scope.type))
         if kind(template) == CursorKind.CLASS_TEMPLATE:
-            for index, parameter in enumerate(cursors.children(template, *_TEMPLATE_PARAMETERS)):
+            for index, parameter in enumerate(cursors.children(template, *cursors.TEMPLATE_PARAMETERS)):
                 found.parameters[parameter.spelling] = _argument(scope, index, parameter)
     return found
 

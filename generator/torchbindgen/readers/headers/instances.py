@@ -25,7 +25,7 @@ class Members:
     owner: Cursor
     bases: list[tuple[Cursor, bool]]  # the direct ones, and whether each is public
     routines: list[Cursor]  # the public ones, those from using-declarations too
-    static_fields: list[Cursor]
+    static_fields: list[Cursor]  # with the values of anonymous enums
     nested: list[Cursor]  # the public classes and enums
     for_subclasses: list[Cursor]  # the other virtual methods, and the protected constructors
 
@@ -40,6 +40,8 @@ def written_members(owner: Cursor) -> Members:
                 members.bases.append((base, public))
         elif form == CursorKind.VAR_DECL:
             members.static_fields.append(child)
+        elif form == CursorKind.ENUM_DECL and child.is_anonymous():
+            members.static_fields.extend(cursors.children(child, CursorKind.ENUM_CONSTANT_DECL))
         elif public and form in cursors.TAGS:
             members.nested.append(child)
         elif public and _is_routine(child):
@@ -121,7 +123,8 @@ def _members(owner: Cursor, probe: Cursor, aliases: dict[str, Cursor]) -> Member
         static_fields=[
             member
             for member in found
-            if kind(member) == CursorKind.VAR_DECL and member.semantic_parent == owner
+            if (kind(member) == CursorKind.VAR_DECL and member.semantic_parent == owner)
+            or kind(member) == CursorKind.ENUM_CONSTANT_DECL
         ],
         nested=[cursor for name, cursor in aliases.items() if name.startswith("nested_")],
         for_subclasses=[member for member in found if _is_for_subclasses(member, owner)],
@@ -145,6 +148,9 @@ def _probe(instance: Cursor, index: int) -> str:
         form, name = kind(child), child.spelling
         if form == CursorKind.VAR_DECL:
             names[name] = None
+        elif form == CursorKind.ENUM_DECL and child.is_anonymous():
+            values = cursors.children(child, CursorKind.ENUM_CONSTANT_DECL)
+            names |= dict.fromkeys(value.spelling for value in values)
         elif cursors.is_constructor(child):
             continue
         elif cursors.access(child) != "public":

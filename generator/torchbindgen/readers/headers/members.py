@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from clang.cindex import Cursor, CursorKind, RefQualifierKind, Type
 
-from torchbindgen.model.cpp_type import UNKNOWN, VOID, CppType
-from torchbindgen.model.spec import Field, Parameter, Routine, Source
+from torchbindgen.model.cpp_type import ARRAY, UNKNOWN, VOID, CppType
+from torchbindgen.model.spec import Field, Parameter, Routine, Source, Variable
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.cursors import kind
 from torchbindgen.readers.headers.defaults import default_of
 from torchbindgen.readers.headers.files import USER, Files
-from torchbindgen.readers.headers.naming import declaration_of, spell
+from torchbindgen.readers.headers.naming import declaration_of, qualified_name, spell
 
 SOURCES: tuple[Source, ...] = ("header",)
 
@@ -63,10 +63,11 @@ class MemberReader:
         if cursor.spelling.isidentifier():
             yield Field(
                 name=cursor.spelling,
-                type=spell(cursor.type),
+                type=_value_type(cursor),
                 default=default_of(written, cursor),
-                access=cursors.access(cursor),
-                static=kind(cursor) == CursorKind.VAR_DECL,
+                access=cursors.access(cursor.semantic_parent if _is_enumerator(cursor) else cursor),
+                static=kind(cursor) != CursorKind.FIELD_DECL,
+                symbol=_variable_symbol(cursor),
                 unsupported="bit-field" if cursor.is_bitfield() else None,
                 sources=SOURCES,
                 doc=self._files.doc(written),
@@ -76,6 +77,21 @@ class MemberReader:
             for member in record.type.get_fields():
                 for field in self.fields(member, member):
                     yield replace(field, access=cursors.access(cursor), unsupported=reason)
+
+    def variable(self, cursor: Cursor) -> Variable:
+        cpp = _value_type(cursor)
+        is_mutable = not (cpp.const or cpp.is_reference or cpp.name == ARRAY)
+        is_local = is_mutable and not cursors.has_external_linkage(cursor)
+        return Variable(
+            name=cursor.spelling,
+            cpp=CppType(qualified_name(cursor)),
+            type=cpp,
+            unsupported="static, so each source has its own" if is_local else None,
+            symbol=_variable_symbol(cursor),
+            header=self._files.header(cursor),
+            sources=SOURCES,
+            doc=self._files.doc(cursor),
+        )
 
     def _is_defined(self, cursor: Cursor, later: Sequence[Cursor]) -> bool:
         """Whether a call needs no symbol from a library or a source file."""
@@ -88,6 +104,22 @@ class MemberReader:
         if kind(cursor) != CursorKind.FUNCTION_DECL:
             return bool(later) or cursors.is_inline_function(written)
         return any(map(cursors.is_inline_function, (cursor, *later)))
+
+
+def _is_enumerator(cursor: Cursor) -> bool:
+    return bool(kind(cursor) == CursorKind.ENUM_CONSTANT_DECL)
+
+
+def _value_type(cursor: Cursor) -> CppType:
+    """An anonymous enum cannot be named, so its values have the type that underlies it."""
+    if _is_enumerator(cursor):
+        return replace(spell(cursor.semantic_parent.enum_type), const=True)
+    return spell(cursor.type)
+
+
+def _variable_symbol(cursor: Cursor) -> str:
+    is_declared_only = kind(cursor) == CursorKind.VAR_DECL and cursor.get_definition() is None
+    return str(cursor.mangled_name) if is_declared_only else ""
 
 
 def _parameter(

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from clang.cindex import Cursor, CursorKind, TranslationUnit
 
 from torchbindgen.model.cpp_type import CppType
-from torchbindgen.readers.headers import cursors
+from torchbindgen.model.spec import OPERATORS
+from torchbindgen.readers.headers import casters, cursors
 from torchbindgen.readers.headers.cursors import kind
 from torchbindgen.readers.headers.files import USER, Files, Origin
 from torchbindgen.readers.headers.naming import (
@@ -30,6 +31,7 @@ class NamespaceIndex:
         self.types: list[Cursor] = []  # the classes and enums asked for
         self.templates: list[Cursor] = []  # the user's class templates
         self.functions: dict[str, list[Cursor]] = defaultdict(list)  # asked for, by name
+        self.variables: dict[str, Cursor] = {}  # the user's, with the values of anonymous enums
         self.aliases: dict[CppType, list[Cursor]] = defaultdict(list)
         self.holders: dict[CppType, list[Cursor]] = defaultdict(list)  # by the module they hold
         self.redeclarations: dict[str, list[Cursor]] = defaultdict(list)  # of functions, by USR
@@ -40,6 +42,11 @@ class NamespaceIndex:
         origin = self._files.origin(cursor)
         if origin in USER or not self.is_asked_for(qualified_name(cursor)):
             self._add(cursor.get_definition() or cursor, origin, wanted=True)
+
+    def add_operator(self, cursor: Cursor) -> None:
+        scopes = (s for s in cursors.enclosing(cursor) if kind(s) == CursorKind.NAMESPACE)
+        namespace = next(map(qualified_name, scopes), "")
+        self.functions[f"{namespace}::{OPERATORS}".removeprefix("::")].append(cursor)
 
     def is_asked_for(self, qualified: str) -> bool:
         return qualified.startswith(self._namespaces)
@@ -66,8 +73,15 @@ class NamespaceIndex:
 
     def _add(self, cursor: Cursor, origin: Origin, wanted: bool) -> None:
         form = kind(cursor)
-        if form in cursors.TAGS and cursor.is_definition():
-            if wanted:
+        is_users = wanted and origin in USER
+        if form == CursorKind.ENUM_DECL and cursor.is_anonymous():
+            values = cursors.children(cursor, CursorKind.ENUM_CONSTANT_DECL) if is_users else ()
+            self.variables |= {qualified_name(value): value for value in values}
+        elif form == CursorKind.VAR_DECL:
+            if is_users and _is_at_namespace_scope(cursor):
+                self.variables[qualified_name(cursor)] = cursor
+        elif form in cursors.TAGS and cursor.is_definition():
+            if wanted and not qualified_name(cursor).startswith(f"{casters.NAMESPACE}::"):
                 self.types.append(cursor)
             for base in cursors.children(cursor, CursorKind.CXX_BASE_SPECIFIER):
                 if spell(base.type).name == MODULE_HOLDER:
@@ -85,11 +99,17 @@ class NamespaceIndex:
             self.redeclarations[cursor.get_usr()].append(cursor)
             if wanted and _is_named_free_function(cursor):
                 self.functions[qualified_name(cursor)].append(cursor)
+            elif is_users and cursors.is_operator(cursor) and _is_at_namespace_scope(cursor):
+                self.add_operator(cursor)
+
+
+def _is_at_namespace_scope(cursor: Cursor) -> bool:
+    """It may be a member's definition, though it stands in a namespace."""
+    return kind(cursor.semantic_parent) in (*cursors.NAMESPACES, CursorKind.TRANSLATION_UNIT)
 
 
 def _is_named_free_function(cursor: Cursor) -> bool:
-    """Free operators are left out, since a spec's `cpp` cannot hold their names."""
-    if kind(cursor.semantic_parent) not in (*cursors.NAMESPACES, CursorKind.TRANSLATION_UNIT):
+    if not _is_at_namespace_scope(cursor):
         return False
     is_specialization = (
         kind(cursor) == CursorKind.FUNCTION_DECL and cursors.template_of(cursor) is not None

@@ -72,6 +72,9 @@ class Parser:
                 return place.line - len(self.includes) - 2
         return None
 
+    def failed_lines(self, probe: TranslationUnit) -> set[int | None]:
+        return {self.blamed_line(error) for error in errors(probe)}
+
     def _leave_out(
         self, faults: Sequence[Error], tree: "_IncludeTree", shown: Sequence[Error] = ()
     ) -> None:

@@ -4,8 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from torchbindgen.model.cpp_type import CppType
-from torchbindgen.model.spec import Class, Field, Function, Parameter, Routine, Spec
+from clang.cindex import Cursor, CursorKind
+
+from torchbindgen.model.cpp_type import UNKNOWN, CppType
+from torchbindgen.model.spec import OPERATORS, Class, Field, Function, Parameter, Routine, Spec
+from torchbindgen.readers.headers import cursors, protocols
+from torchbindgen.readers.headers.casters import probe_casters
 from torchbindgen.readers.headers.assembly import Alias
 from torchbindgen.readers.headers.bodies import failing_bodies
 from torchbindgen.readers.headers.collector import ClassRecord, Collector
@@ -13,7 +17,7 @@ from torchbindgen.readers.headers.defaults import OPAQUE, failing_defaults
 from torchbindgen.readers.headers.files import USER, Files
 from torchbindgen.readers.headers.members import SOURCES
 from torchbindgen.readers.headers.namespace_index import NamespaceIndex
-from torchbindgen.readers.headers.naming import qualified_name
+from torchbindgen.readers.headers.naming import identifier_for, qualified_name, spell
 from torchbindgen.readers.headers.parsing import Parser
 from torchbindgen.readers.headers.traits import probe_traits
 
@@ -46,11 +50,31 @@ class Part:
         )
 
 
-def read_part(parser: Parser, files: Files, index: NamespaceIndex, collector: Collector) -> Part:
-    """Reads what the index lists and the collector has been given, and all that those name."""
+def read_part(
+    parser: Parser,
+    files: Files,
+    index: NamespaceIndex,
+    collector: Collector,
+    instantiated: Sequence[tuple[str, CppType, Cursor]] = (),
+) -> Part:
+    """Reads what the index lists and the collector has been given, and all that those name.
+
+    `instantiated` has functions that templates have made, each with its two names.
+    """
     for cursor in index.types:
         collector.add(cursor, is_requested=True)
-    functions = list(_functions(index, collector, files))
+    variables = [collector.variable(cursor) for cursor in index.variables.values()]
+    functions = [
+        _function(name, cpp, [cursor], collector, files) for name, cpp, cursor in instantiated
+    ]
+    functions += _functions(index, collector, files, operators=False)
+    collector.complete()
+    # The classes have added their friends by now.
+    _add_instantiated_operators(parser, files, index, collector)
+    functions += _functions(index, collector, files, operators=True)
+    elements = protocols.element_types(parser, _users_classes(collector))
+    for element in elements.values():
+        collector.add_all_in(element)
     collector.complete()
 
     records = collector.records
@@ -62,7 +86,23 @@ def read_part(parser: Parser, files: Files, index: NamespaceIndex, collector: Co
     def checked(cpp: CppType, default: str) -> str:
         return OPAQUE if (cpp, default) in defaults else default
 
-    others: list[Spec] = [*collector.enums, *_unused_templates(index, collector, files)]
+    casters = probe_casters(parser, _may_have_casters(collector))
+    flags = _flags(parser, index, collector)
+    classes = [
+        replace(
+            spec,
+            element=spell(elements[spec.cpp]).decayed if spec.cpp in elements else None,
+            caster=casters.get(spec.cpp),
+        )
+        for spec in classes
+    ]
+    others: list[Spec] = [replace(enum, flags=enum.cpp in flags) for enum in collector.enums]
+    others += (*variables, *_unused_templates(index, collector, files))
+    others += (
+        Class(name=identifier_for(cpp), cpp=cpp, caster=name, sources=SOURCES)
+        for cpp, name in casters.items()
+        if cpp not in records
+    )
     others += (_map_defaults(function, checked) for function in functions)
     return Part(
         records={c.cpp: replace(records[c.cpp], spec=_map_defaults(c, checked)) for c in classes},
@@ -75,17 +115,63 @@ def read_part(parser: Parser, files: Files, index: NamespaceIndex, collector: Co
     )
 
 
-def _functions(index: NamespaceIndex, collector: Collector, files: Files) -> Iterator[Function]:
+def _functions(
+    index: NamespaceIndex, collector: Collector, files: Files, operators: bool
+) -> Iterator[Function]:
     for name, declarations in index.functions.items():
-        if overloads := collector.routines(declarations):
-            yield Function(
-                name=declarations[0].spelling,
-                cpp=CppType(name),
-                overloads=overloads,
-                header=files.header(declarations[0]),
-                sources=SOURCES,
-                doc=next((overload.doc for overload in overloads if overload.doc), ""),
-            )
+        cpp = CppType(name)
+        if (cpp.short_name == OPERATORS) == operators:
+            function = _function(cpp.short_name, cpp, declarations, collector, files)
+            yield from [function] * bool(function.overloads)
+
+
+def _function(
+    name: str, cpp: CppType, declarations: Sequence[Cursor], collector: Collector, files: Files
+) -> Function:
+    overloads = collector.routines(declarations)
+    return Function(
+        name=name,
+        cpp=cpp,
+        overloads=overloads,
+        header=files.header(declarations[0]),
+        sources=SOURCES,
+        doc=next((overload.doc for overload in overloads if overload.doc), ""),
+    )
+
+
+def _users_classes(collector: Collector) -> list[Class]:
+    return [r.spec for r in collector.records.values() if r.origin in USER and r.is_visible]
+
+
+def _free_operators(index: NamespaceIndex) -> list[Cursor]:
+    found = (c for name, c in index.functions.items() if CppType(name).short_name == OPERATORS)
+    return [cursor for declarations in found for cursor in declarations]
+
+
+def _add_instantiated_operators(
+    parser: Parser, files: Files, index: NamespaceIndex, collector: Collector
+) -> None:
+    templates = (c for c in _free_operators(index) if c.kind == CursorKind.FUNCTION_TEMPLATE)
+    names = {*collector.template_operators, *(cursor.spelling for cursor in templates)}
+    classes = [spec.cpp for spec in _users_classes(collector)]
+    for cursor in protocols.instantiated_operators(parser, classes, names):
+        if files.origin(cursors.as_written(cursor)) in USER:
+            index.add_operator(cursor)
+
+
+def _flags(parser: Parser, index: NamespaceIndex, collector: Collector) -> set[CppType]:
+    declared = (cursor for found in index.redeclarations.values() for cursor in found)
+    candidates = (*_free_operators(index), *(declared if parser.headers else ()))
+    if all(cursor.spelling != "operator|" for cursor in candidates):
+        return set()
+    return protocols.flag_enums(parser, [enum.cpp for enum in collector.enums])
+
+
+def _may_have_casters(collector: Collector) -> list[CppType]:
+    """The runtime converts libtorch's types and the standard library's, or knows their casters."""
+    named = {*collector.named, *collector.records, *(enum.cpp for enum in collector.enums)}
+    libraries = ("std::", "torch::", "at::", "c10::")
+    return sorted((c for c in named - {UNKNOWN} if not str(c).startswith(libraries)), key=str)
 
 
 def _unused_templates(index: NamespaceIndex, collector: Collector, files: Files) -> Iterator[Class]:

@@ -12,12 +12,13 @@ from clang.cindex import Cursor
 from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.fingerprints import digest
+from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.assembly import Assembly
 from torchbindgen.readers.headers.cache import Inputs, cached
 from torchbindgen.readers.headers.collector import Collector
 from torchbindgen.readers.headers.files import Files
 from torchbindgen.readers.headers.namespace_index import NamespaceIndex
-from torchbindgen.readers.headers.naming import MODULE, spell
+from torchbindgen.readers.headers.naming import MODULE, qualified_name, spell
 from torchbindgen.readers.headers.parsing import Parser
 from torchbindgen.readers.headers.part import Part, read_part
 from torchbindgen.readers.headers.precompiled import PrecompiledHeader
@@ -38,21 +39,27 @@ def read(
     parser = Parser(request, Clang(request.flags, precompiled))
     unit = parser.parse_headers()
     files = Files(request, parser.headers)
-    in_headers = scan_unit(unit)
+    in_headers = scan_unit(unit, frozenset(parser.headers))
     index = NamespaceIndex(unit, files, request.namespaces)
     for cursor in look_up(parser, request.names):
         index.add_named(cursor)
     requested, failed = _requested(parser, request)
     collector = Collector(parser, files, index, stops_at_libtorch=True)
-    for _, cursor in requested:
+    functions = [each for each in requested if cursors.kind(each[2]) not in cursors.TAGS]
+    requested = [each for each in requested if each not in functions]
+    for _, _, cursor in requested:
         collector.add(cursor, is_requested=True)
-    own = read_part(parser, files, index, collector)
+    mentioned = (*mentions.instantiations, *Mentions.of([in_headers], parser.headers).instantiations)
+    for found in instantiate(parser, [*mentioned, *_default_instantiations(index)]).values():
+        if not isinstance(found, str):  # a source may name one with a type of its own
+            collector.add(found)
+    own = read_part(parser, files, index, collector, functions)
 
     bare = HeaderRequest(precompiled.flags, request.frontend, request.namespaces)
     layers = {*mentions.layers, *in_headers.layers}
     whole = _libtorch_part(bare, collector.in_libtorch, layers, precompiled, cache).joined(own)
 
-    names = {spell(cursor.type): name for name, cursor in reversed(requested)}
+    names = {spell(cursor.type): name for name, _, cursor in reversed(requested)}
     traits = Traits(whole.records, whole.traits)
     classes = Assembly(whole.records, traits, whole.aliases, names).classes()
     declarations = Declarations(
@@ -66,15 +73,23 @@ def read(
 
 def _requested(
     parser: Parser, request: HeaderRequest
-) -> tuple[list[tuple[str, Cursor]], list[LeftOut]]:
-    """The instantiations with their names, and the documented ones that fail."""
+) -> tuple[list[tuple[str, CppType, Cursor]], list[LeftOut]]:
+    """The instantiations with their two names, and the documented ones that fail."""
     entries = (*request.instantiate, *request.documented)
     found = instantiate(parser, list(dict.fromkeys(cpp for _, cpp in entries)))
     for name, cpp in request.instantiate:
         if isinstance(found[cpp], str):
             raise UserError(f"cannot instantiate {name} as {cpp}: {found[cpp]}")
     failed = [LeftOut(cpp, reason) for cpp, reason in found.items() if isinstance(reason, str)]
-    return [(name, found[cpp]) for name, cpp in entries if not isinstance(found[cpp], str)], failed
+    made = [(name, cpp, found[cpp]) for name, cpp in entries if not isinstance(found[cpp], str)]
+    return made, failed
+
+
+def _default_instantiations(index: NamespaceIndex) -> Iterator[CppType]:
+    for template in index.templates:
+        first = cursors.children(template, *cursors.TEMPLATE_PARAMETERS)[0]
+        if " = " in cursors.printed(first):  # then all have a default
+            yield CppType(qualified_name(template), empty_brackets=True)
 
 
 def _libtorch_part(

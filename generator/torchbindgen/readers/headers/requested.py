@@ -15,7 +15,31 @@ _PROBE = "torchbindgen_requested_"
 
 
 def instantiate(parser: Parser, types: Sequence[CppType]) -> dict[CppType, Cursor | str]:
-    """The class for each type, or why there is none."""
+    """The class or function that each names, or why there is none."""
+    found = _classes(parser, types)
+    others = [cpp for cpp, answer in found.items() if isinstance(answer, str)]
+    return found | _functions(parser, [cpp for cpp in others if cpp.args or cpp.empty_brackets])
+
+
+def _functions(parser: Parser, names: Sequence[CppType]) -> dict[CppType, Cursor]:
+    if not names:
+        return {}
+    lines = [
+        f"namespace {_PROBE}{index} {{ auto address = &::{name}; }}"
+        for index, name in enumerate(names)
+    ]
+    unit = parser.probe(lines)
+    failed = parser.failed_lines(unit)
+    return {
+        names[index]: reference.referenced
+        for index, scope in cursors.numbered(unit.cursor, _PROBE)
+        if index not in failed
+        for reference, _ in cursors.descendants(scope, CursorKind.DECL_REF_EXPR)
+        if kind(reference.referenced) in (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD)
+    }
+
+
+def _classes(parser: Parser, types: Sequence[CppType]) -> dict[CppType, Cursor | str]:
     if not types:
         return {}
     lines = [
@@ -24,7 +48,7 @@ def instantiate(parser: Parser, types: Sequence[CppType]) -> dict[CppType, Curso
     ]
     unit = parser.probe(lines)
     found: dict[CppType, Cursor | str] = dict.fromkeys(types, "it is not a class")
-    for index, scope in _scopes(unit.cursor):
+    for index, scope in cursors.numbered(unit.cursor, _PROBE):
         for alias in cursors.children(scope, CursorKind.TYPE_ALIAS_DECL):
             declaration = declaration_of(alias.underlying_typedef_type)
             if declaration is not None and not cursors.is_invalid(declaration):
@@ -44,15 +68,9 @@ def look_up(parser: Parser, names: Sequence[str]) -> Iterator[Cursor]:
         f"namespace {_PROBE}{index} {{ using ::{name}; using {_PROBE} = ::{name}; }}"
         for index, name in enumerate(names)
     ]
-    for _, scope in _scopes(parser.probe(lines).cursor):
+    for _, scope in cursors.numbered(parser.probe(lines).cursor, _PROBE):
         for child in cursors.children(scope):
             if kind(child) == CursorKind.USING_DECLARATION:
                 yield from sorted(cursors.overloads(child), key=lambda c: c.location.offset)
             elif kind(child) == CursorKind.TYPE_ALIAS_DECL and not cursors.is_invalid(child):
                 yield from filter(None, [declaration_of(child.underlying_typedef_type)])
-
-
-def _scopes(unit: Cursor) -> Iterator[tuple[int, Cursor]]:
-    for scope in cursors.children(unit, CursorKind.NAMESPACE):
-        if scope.spelling.startswith(_PROBE):
-            yield int(scope.spelling.removeprefix(_PROBE)), scope
