@@ -4,9 +4,11 @@ import re
 
 from commands import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*.md"))]
-# Their Python needs the example's package, so it runs with the tests that build that.
-WITH_RESNET = ("README.md", "tutorial.md")
+_PATTERNS = ("README.md", "docs/*.md", "examples/*.md", "examples/*/README.md", "runtime/*.md")
+PAGES = [page for pattern in _PATTERNS for page in sorted(ROOT.glob(pattern))]
+# Their Python needs an example's package, so it runs with the tests that build that.
+WITH_RESNET = ("tutorial.md", "inside.md")
+WITH_GPT2 = ("README.md",)
 
 
 def blocks(page, language):

@@ -1,4 +1,4 @@
-"""The manual's snippets run or load, its commands have real flags, and its links lead somewhere."""
+"""The manual's snippets run or load, and the flags, links, paths and messages in it exist."""
 
 import re
 import shlex
@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
+import torchbindgen
 from commands import ROOT, run
-from snippets import PAGES, WITH_RESNET, blocks, pages_with
+from snippets import PAGES, WITH_GPT2, WITH_RESNET, blocks, pages_with
 from torchbindgen.cli import main
 from torchbindgen.cli.configuration import settings_from
 from torchbindgen.model import yaml_format
@@ -15,10 +16,10 @@ from torchbindgen.parity.case_files import read_suite
 
 
 def each(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-@each([page for page in pages_with("python") if page.name not in WITH_RESNET])
+@each([page for page in pages_with("python") if page.name not in (*WITH_RESNET, *WITH_GPT2)])
 def test_python_runs(torchcpp, page, tmp_path):
     script = tmp_path / "snippets.py"
     script.write_text("\n".join(blocks(page, "python")))
@@ -67,3 +68,33 @@ def test_the_reference_has_every_command_and_flag():
     reference = (ROOT / "docs/command.md").read_text()
     names = [*main.commands, *(flag for parameter in main.params for flag in parameter.opts)]
     assert [name for name in names if f"`{name}" not in reference] == []
+
+
+@each(PAGES)
+def test_paths_exist(page):
+    paths = re.findall(r"`((?:generator|runtime|templates|docs)/[\w./]+)`", page.read_text())
+    paths += re.findall(r"`((?:tests|specs/torchcpp)/[\w./]+)`", page.read_text())
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [p.name for p in ROOT.glob("docs/*.md") if f"(docs/{p.name})" not in readme] == []
+
+
+def test_troubleshooting_quotes_real_messages():
+    sources = [*ROOT.glob("generator/**/*.py"), *ROOT.glob("runtime/python/**/*.py")]
+    code = "".join(path.read_text() for path in (*sources, *ROOT.glob("runtime/cpp/*")))
+    code = re.sub(r'"\n\s*f?"', "", code)  # joins the strings that are split over lines
+    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    quoted = {message for row in rows for message in re.findall(r"`(.+?)`", row)}
+    from_python_and_torch = {"No module named", "specialized it to be a constant"}
+    assert {message for message in quoted if message not in code} == from_python_and_torch
+
+
+def test_the_public_names_are_listed():
+    listed = (ROOT / "docs/shipping.md").read_text().partition("## What stays compatible")[2]
+    package = (ROOT / "tests/generation/golden/package.py.txt").read_text()
+    provided = re.search(r"\._runtime import \((.*?)\)", package, re.DOTALL)[1]
+    names = [*torchbindgen.__all__, *re.findall(r"\w+", provided)]
+    assert [name for name in names if f"`{name}`" not in listed] == []

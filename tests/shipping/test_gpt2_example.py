@@ -9,9 +9,15 @@ from pathlib import Path
 import pytest
 
 from commands import ROOT, run
+from snippets import blocks
 
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 BUILT = shutil.ignore_patterns("build", "generated", "specs", "generate", "output")
+WITHOUT_DOWNLOAD = """
+from transformers import GPT2Config, GPT2LMHeadModel
+
+GPT2LMHeadModel.from_pretrained = lambda name: GPT2LMHeadModel(GPT2Config(n_layer=6))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -52,3 +58,9 @@ def test_the_program_says_when_nothing_is_saved(example):
     result = run(["./generate", "nowhere", "The", "1"], example[0], check=False)
     assert result.returncode == 1
     assert "there is no saved model in nowhere" in result.stderr
+
+
+def test_the_readmes_snippet(example):
+    code = "\n".join([WITHOUT_DOWNLOAD, *blocks(ROOT / "README.md", "python")])
+    printed = run([sys.executable, "-c", code], example[0], HF_HUB_OFFLINE="1").stdout
+    assert "torch.Size([1, 4, 3072])" in printed
