@@ -5,21 +5,20 @@ import subprocess
 import sys
 from pathlib import Path
 
+from torchbindgen.pipeline.cache import cache_folder
+
 ROOT = Path(__file__).parents[1]
 PROJECTS = ROOT / "tests" / "projects"
-# Shared with the checkout's own build, so that libtorch's headers are read once.
-HEADER_CACHE = ROOT / "build" / "header-cache"
+# The one that `make` has filled, so that libtorch's headers are read and precompiled once.
+CACHE = cache_folder(ROOT / "build")
 # The environment in which a test project compiles soonest.
-QUICK_BUILD = {
-    "CXXFLAGS": "-O0",
-    "CMAKE_CXX_COMPILER_LAUNCHER": str(ROOT / "tests" / "reuse_runtime.py"),
-}
+QUICK_BUILD = {"CXXFLAGS": "-O0"}
 
 
 def run(command, cwd, check=True, **environment):
     # The checkout's own package is built as `make` builds it.
     quick = {} if cwd == ROOT else QUICK_BUILD
-    variables = {**os.environ, "TORCHBINDGEN_CACHE": str(HEADER_CACHE), **quick, **environment}
+    variables = {**os.environ, "TORCHBINDGEN_CACHE": str(CACHE), **quick, **environment}
     result = subprocess.run(
         list(map(str, command)), cwd=cwd, env=variables, capture_output=True, text=True
     )

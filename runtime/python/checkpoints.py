@@ -149,7 +149,7 @@ def _targets(module: Module) -> dict[str, Tensor]:
             found |= {prefix + name: tensor for name, tensor in registered(each).items()}
             if link := link_of(each):
                 unshown |= {prefix + name: t for name, t in link.tensors.unshown().items()}
-    # After `head->weight = embed->weight`, C++ loads the head's key into a tensor that nothing uses.
+    # After `head->weight = embed->weight`, C++ loads the head's key into an unused tensor.
     loaded = {id(tensor) for key, tensor in found.items() if key not in unshown}
     return {k: unshown[k] if k in unshown and id(t) in loaded else t for k, t in found.items()}
 

@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from commands import HEADER_CACHE
+from commands import CACHE
 from torchbindgen.cli import main
 
 
@@ -34,7 +34,7 @@ class Folder:
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("TORCHBINDGEN_CACHE", str(HEADER_CACHE))
+    monkeypatch.setenv("TORCHBINDGEN_CACHE", str(CACHE))
     return Folder(tmp_path)
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from torchbindgen.render.wrapping import WIDTH, wrap_cpp
 
 from torchbindgen.render import quoting
+from torchbindgen.render.wrapping import WIDTH, wrap_cpp
 
 TEXT = st.text(st.sampled_from("\"'\\\n\r\t\0 {}(),?%é增\u2028a"), max_size=12)
 seeded = settings(derandomize=True, deadline=None)

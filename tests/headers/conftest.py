@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from commands import HEADER_CACHE
+from commands import CACHE
 from torchbindgen.build.toolchain import find_torch, parser_flags
 from torchbindgen.model.cpp_type import parse_type
 from torchbindgen.readers.headers import HeaderRequest, read_headers
@@ -42,7 +42,7 @@ class Reading:
 def header_cache(tmp_path_factory):
     """Has no results, only the precompiled headers of libtorch that the checkout's build left."""
     folder = tmp_path_factory.mktemp("header-cache")
-    for precompiled in HEADER_CACHE.glob("*"):
+    for precompiled in CACHE.glob("*"):
         if precompiled.suffix in (".pch", ".includes", ".fingerprints"):
             (folder / precompiled.name).symlink_to(precompiled)
     return folder

@@ -72,7 +72,6 @@ def project(tmp_path_factory):
     cmake = Path(CMAKE_BIN_DIR, "cmake")
     definitions = [
         f"-DCMAKE_MAKE_PROGRAM={BIN_DIR}/ninja",
-        "-DCMAKE_CXX_COMPILER_LAUNCHER=",
         "-DCMAKE_BUILD_TYPE=Release",
         f"-Dtorchbindgen_DIR={ROOT / 'templates/cmake'}",
         f"-DTORCHBINDGEN_COMMAND={folder / 'recorder'}",

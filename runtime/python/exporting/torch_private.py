@@ -36,7 +36,7 @@ def as_in_export() -> Iterator[None]:
 
 
 def below_autograd(is_below: bool) -> Any:
-    """Autograd breaks an operator such as `linear` into its parts. Below it, a mode sees it whole."""
+    """Autograd breaks operators like `linear` into its parts. Below it, a mode sees them whole."""
     key = torch._C.DispatchKey.AutogradFunctionality
     return torch._C._SetExcludeDispatchKeyGuard(key, is_below)
 
