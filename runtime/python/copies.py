@@ -100,6 +100,7 @@ def _take_over(module: Any, fresh: Any) -> None:
     for name in ("_parameters", "_buffers"):  # first, as a name may move from one to the other
         for gone in own[name].keys() - wanted[name].keys():
             del own[name][gone]
+    link.tensors.clear_computed()  # as the saved fields have them
     module._parameters, module._buffers = wanted["_parameters"], wanted["_buffers"]
     for name, tensor in saved["unshown"].items():
         link.tensors.register_unshown(name, tensor)

@@ -11,7 +11,7 @@ from .diagnostics import BindingWarning, accept_only, warn, warn_parity
 from .diversion import has_python_forward
 from .module import Module
 from .native import is_generated, link_of
-from .torch_private import fake_mode, untraced
+from .torch_private import fake_mode, let_dynamo_trace, untraced
 from .walking import leaves
 
 M = TypeVar("M", bound=nn.Module)
@@ -23,6 +23,10 @@ class Layer(Module):
     _cpp_class = Module._cpp_class
     # The attributes that the constructor of each torch.nn class sets.
     _cpp_twin_attributes: ClassVar[dict[type, frozenset[str]]] = {}
+
+    def _cpp_pulled(self) -> None:
+        if isinstance(self, nn.RNNBase):
+            let_dynamo_trace(Layer)
 
     def __getattr__(self, name: str) -> Any:
         try:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from typing import Any
 from weakref import ref
@@ -116,12 +116,13 @@ class Link:
     def running(self, computes: bool, function: Callable[..., Any] | None = None) -> Iterator[None]:
         """Surrounds C++ code that may read or change the module."""
         note_global_hooks()
-        with self.lock:
+        with ExitStack() as locked:
+            locked.enter_context(self.lock)
             epoch, preparation = shared.epoch, Preparation(computes)
             preparation.add(self.module())
             is_compiled = any(link.fingerprint for link in self.tree())
-        # A weight computed for this call must not be replaced by another thread's.
-        with self.lock if preparation.has_computed_weights else nullcontext():
+            if not preparation.has_computed_weights:  # which another thread would replace
+                locked.close()
             try:
                 yield
             finally:

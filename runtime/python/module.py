@@ -140,8 +140,7 @@ class Module(torch.nn.Module):
     def __getattr__(self, name: str) -> Any:
         if name in ("_cpp", "_modules"):  # the latter is missing only if __init__ never ran
             return copies.finish(self)
-        if not is_dynamo_compiling():
-            self._cpp_refresh()
+        self._cpp_refresh()
         try:
             return super().__getattr__(name)
         except AttributeError:
@@ -154,7 +153,7 @@ class Module(torch.nn.Module):
     def _cpp_refresh(self) -> None:
         """C++ may have changed it through another object, or in a call that is still running."""
         link = self.__dict__.get("_cpp")
-        if link is not None and _changed(link.capsule):
+        if not is_dynamo_compiling() and link is not None and _changed(link.capsule):
             compiling.outside_graphs(link.pull)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -165,8 +164,7 @@ class Module(torch.nn.Module):
         return sorted({*super().__dir__(), *self._cpp_class.attributes})  # type: ignore[no-untyped-call]
 
     def named_modules(self, *args: Any, **kwargs: Any) -> Iterator[tuple[str, torch.nn.Module]]:
-        if not is_dynamo_compiling():
-            self._cpp_refresh()
+        self._cpp_refresh()
         return super().named_modules(*args, **kwargs)  # type: ignore[no-any-return]
 
     def _save_to_state_dict(self, *args: Any, **kwargs: Any) -> None:

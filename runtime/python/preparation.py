@@ -1,10 +1,11 @@
 """Before C++ runs a module, passes on what Python has added to its descendants."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from torch import Tensor
 from torch.nn import Module
 
 from .children import only_holds
@@ -72,11 +73,12 @@ class Preparation:
             return self.add(stand_in, f"{path}.", is_reachable)
         if link.shares_tensors:
             self.is_lasting = False
-            for name, tensor in (*stand_in.named_parameters(), *stand_in.named_buffers()):
+            for name, _ in (*stand_in.named_parameters(), *stand_in.named_buffers()):
                 owner, _, leaf = name.rpartition(".")
-                theirs = getattr(child.get_submodule(owner), leaf, tensor)
                 own = stand_in.get_submodule(owner)
-                (own._buffers if leaf in own._buffers else own._parameters)[leaf] = theirs
+                with suppress(AttributeError):  # a tool has swapped the replacement in turn
+                    if isinstance(theirs := getattr(child.get_submodule(owner), leaf), Tensor):
+                        (own._buffers if leaf in own._buffers else own._parameters)[leaf] = theirs
         if not (is_reachable and link.is_interceptable):
             self._doubt(link, f"the module that replaces '{path}' will not run")
 

@@ -63,7 +63,7 @@ class Tensors:
     def pull(self, module: Any, parameters: "Entries[Tensor]", buffers: "Entries[Tensor]") -> None:
         entries, before = parameters | buffers, self.shown
         self.shown = {name: before.get(name) for name in self.computed}
-        for name in [name for name in entries if name not in self.computed]:
+        for name in entries:
             last, could_be = self.seen.get(name), _same_shape if name in buffers else _like_weight
             value = self.shown[name] = viewed(entries[name], last, before.get(name), could_be)
             if last is None or last[0] is not entries[name][0]:
@@ -71,7 +71,8 @@ class Tensors:
                 self.pinned.discard(name)
                 self._slots.pop(name, None)
             self.is_buffer[name] = name in buffers
-            if name in parameters and type(value) is Tensor and value.is_leaf:
+            is_parameter = name in parameters and name not in self.computed
+            if is_parameter and type(value) is Tensor and value.is_leaf:
                 value.__class__ = torch.nn.Parameter  # the same tensor, so nothing is copied
         has_new, self.seen = bool(entries.keys() - self.seen.keys()), entries
         for name in buffers.keys() & module._buffers.keys():

@@ -5,7 +5,7 @@ A module's own registries and hook dicts are exempt, as is overriding one of its
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -91,6 +91,21 @@ def dynamo_constant(function: Any) -> Any:
     """As `torch.compiler.assume_constant_result`, which would import all of Dynamo."""
     function._dynamo_marked_constant = True
     return function
+
+
+@cache
+def let_dynamo_trace(cls: type) -> None:
+    """Dynamo turns away every instance of torch's recurrent layers, for code that these lack."""
+    from torch._dynamo import config
+    from torch._dynamo.variables.builder import VariableBuilder
+
+    wrap = VariableBuilder.wrap_module
+
+    def wrap_module(self: Any, value: Any) -> Any:
+        with config.patch(allow_rnn=config.allow_rnn or isinstance(value, cls)):
+            return wrap(self, value)
+
+    VariableBuilder.wrap_module = wrap_module  # type: ignore[method-assign]
 
 
 def mark_static(tensor: Tensor) -> None:

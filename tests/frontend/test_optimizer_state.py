@@ -93,6 +93,19 @@ def test_a_failed_load_leaves_a_new_optimizer_without_state(torchcpp):
     assert not optimizer.state
 
 
-def test_the_state_of_a_torch_optimizer_is_refused(torchcpp):
-    with pytest.raises(ValueError, match=r"torch\.optim"):
-        torchcpp.optim.Adam(weights()).load_state_dict(torch.optim.Adam(weights()).state_dict())
+def test_the_state_of_a_torch_optimizer_carries_over(torchcpp):
+    def steps(optimizer, parameters):
+        for _ in range(3):
+            optimizer.zero_grad()
+            sum(p.square().sum() for p in parameters).backward()
+            optimizer.step()
+
+    theirs = weights()
+    original = torch.optim.Adam(theirs, lr=0.1)
+    steps(original, theirs)
+    ours = copy.deepcopy(theirs)
+    successor = torchcpp.optim.Adam(ours)
+    successor.load_state_dict(copy.deepcopy(original.state_dict()))
+    steps(original, theirs)
+    steps(successor, ours)
+    assert_close(ours, theirs)

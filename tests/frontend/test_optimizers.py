@@ -47,7 +47,7 @@ def test_an_options_object_does_what_keywords_do(torchcpp, name, settings):
 @pytest.mark.parametrize("name", NAMES)
 def test_each_option_is_tried(torchcpp, name):
     tried = {option for each, settings in SETTINGS if each == name for option in settings}
-    options = set(getattr(torchcpp.optim, f"{name}Options")._cpp_values)
+    options = set(getattr(torchcpp.optim, f"{name}Options")._cpp_class.values)
     assert options <= tried
     assert options <= set(inspect.signature(getattr(torch.optim, name)).parameters)
 

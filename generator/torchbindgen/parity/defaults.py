@@ -24,11 +24,12 @@ def declared_options(cls: Any) -> tuple[str, ...]:
 
 def options_class(side: Side) -> Any:
     """The class into which the binding gathers the twin's arguments, if there is one."""
-    function = twin_overload(side.subject)
-    for name in function.__code__.co_names:
-        found = function.__globals__.get(name) or getattr(side.nn, name, None)
-        if declared_options(found):
-            return found
+    first = twin_overload(side.subject)
+    for function in getattr(side.subject, "overloads", [first]):
+        for name in function.__code__.co_names:
+            found = function.__globals__.get(name) or getattr(side.nn, name, None)
+            if declared_options(found):
+                return found
     return None
 
 

@@ -89,7 +89,8 @@ def parse(
 
     def is_input(spec: Spec) -> bool:
         if is_libtorch(spec.cpp):
-            return inputs.all_declared and in_scope(spec.cpp) and is_public(spec)
+            is_wanted = inputs.all_declared and in_scope(spec.cpp) and is_public(spec)
+            return is_wanted or spec.cpp in declared.layers
         return inputs.all_declared or not documented
 
     unreadable = unreadable_types(declared)

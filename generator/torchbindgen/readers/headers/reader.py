@@ -4,7 +4,7 @@ The user's headers are read first, up to where they name libtorch's classes. Tho
 from any header of the user's, so that an edit, or another project, finds them in the cache.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from clang.cindex import Cursor
@@ -12,6 +12,7 @@ from clang.cindex import Cursor
 from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.fingerprints import digest
+from torchbindgen.model.spec import Class
 from torchbindgen.readers.headers.assembly import Assembly
 from torchbindgen.readers.headers.cache import Inputs, cached
 from torchbindgen.readers.headers.collector import Collector
@@ -60,8 +61,16 @@ def read(
         includes=parser.includes,
         files=tuple(sorted({path.resolve() for path in parser.inputs})),
         left_out=(*parser.left_out, *failed),
+        layers=tuple(sorted(_named_layers(classes, layers), key=str)),
     )
     return declarations, parser.inputs
+
+
+def _named_layers(classes: Iterable[Class], names: Collection[str]) -> Iterator[CppType]:
+    for each in classes:
+        is_layer = each.holder is not None and each.cpp.namespace == "torch::nn"
+        if is_layer and any(cpp and cpp.short_name in names for cpp in (each.cpp, each.holder)):
+            yield each.cpp
 
 
 def _requested(

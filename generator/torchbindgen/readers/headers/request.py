@@ -42,6 +42,7 @@ class Declarations:
     # Every header that was read after <torch/torch.h>, and where each missing one would be found.
     files: tuple[Path, ...]
     left_out: tuple[LeftOut, ...] = ()
+    layers: tuple[CppType, ...] = ()  # libtorch's that the user's code names, if only in a body
 
 
 def split_flag(flags: Iterable[str], *options: str) -> tuple[list[str], list[str]]:
