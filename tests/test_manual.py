@@ -56,7 +56,8 @@ def test_yaml_loads(page, tmp_path):
 
 @each(PAGES)
 def test_links(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         path = page.parent / (target or page.name)
         assert path.exists(), target
         if anchor:
@@ -86,7 +87,9 @@ def test_troubleshooting_quotes_real_messages():
     sources = [*ROOT.glob("generator/**/*.py"), *ROOT.glob("runtime/python/**/*.py")]
     code = "".join(path.read_text() for path in (*sources, *ROOT.glob("runtime/cpp/*")))
     code = re.sub(r'"\n\s*f?"', "", code)  # joins the strings that are split over lines
-    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| (`.*?) \|", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE
+    )
     quoted = {message for row in rows for message in re.findall(r"`(.+?)`", row)}
     from_python_and_torch = {"No module named", "specialized it to be a constant"}
     assert {message for message in quoted if message not in code} == from_python_and_torch
