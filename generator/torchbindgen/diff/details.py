@@ -6,7 +6,16 @@ from typing import NamedTuple, TypeAlias
 
 from torchbindgen.diff.defaults import canonical_default, is_literal
 from torchbindgen.model.cpp_type import UNKNOWN, CppType
-from torchbindgen.model.spec import Class, Enumerator, Field, Option, Parameter, Routine, Spec, Variable
+from torchbindgen.model.spec import (
+    Class,
+    Enumerator,
+    Field,
+    Option,
+    Parameter,
+    Routine,
+    Spec,
+    Variable,
+)
 from torchbindgen.reconcile.members import SpecMember, is_javadoc_only
 from torchbindgen.reconcile.similarity import types_agree
 from torchbindgen.reconcile.spec_index import SpecIndex

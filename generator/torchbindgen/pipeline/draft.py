@@ -18,7 +18,6 @@ from torchbindgen.pipeline.reading import HeaderReader
 from torchbindgen.pipeline.settings import SHIPPED_SPECS, Settings
 from torchbindgen.pipeline.stamp import Summary
 from torchbindgen.plan import PlanRequest
-from torchbindgen.plan.names import is_libtorch
 from torchbindgen.readers.headers import Declarations
 from torchbindgen.readers.headers.cache import torch_identity
 from torchbindgen.readers.twins import read_twins
@@ -64,7 +63,7 @@ class Draft:
     def summary(self, generated: Generated) -> Summary:
         outcomes = generated.plan.outcomes
         skipped = [outcome for outcome in outcomes if outcome.status == "skipped"]
-        own = [outcome for outcome in skipped if not is_libtorch(outcome.subject.entity)]
+        own = [outcome for outcome in skipped if outcome.is_own]
         counts = Counter[str](outcome.status for outcome in outcomes)
         counts["skipped"] = len(own if self.package_specs.files.headers else skipped)
         return Summary(

@@ -61,7 +61,7 @@ def generate(
     undefined = frozenset({*unbindable.undefined, *unbindable.undefined.values()})
     plan = plan_package(replace(request, undefined=undefined, uncompilable=unbindable.uncompilable))
     includes = dict.fromkeys(relative(header, folder / "cpp") for header in files.includes)
-    texts = render(plan, list(includes), torch)
+    texts = render(plan, list(includes), torch, has_extra=bool(files.extra))
     earlier = ledger.load(folder)
     lost = earlier.lost_in(plan, unlinked)
     texts[ledger.FILE] = ledger.text(plan, lost, request.overrides, unbindable)

@@ -1,16 +1,17 @@
 """A class: puts its fields, constructors and methods together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from torchbindgen.errors import UserError
+from torchbindgen.model.cpp_type import VOID
 from torchbindgen.model.spec import Class
-from torchbindgen.plan import layers, names
+from torchbindgen.plan import layers, names, operators, protocols
 from torchbindgen.plan.constructors import ConstructorPlanner, Constructors
 from torchbindgen.plan.conversions import Conversions, Unbindable
 from torchbindgen.plan.cpp import Binding, Virtual
 from torchbindgen.plan.decisions import CONSTRUCTOR
-from torchbindgen.plan.expressions import NONE, Code, Name, TypeName
+from torchbindgen.plan.expressions import NONE, Code, Name, TypeName, generic
 from torchbindgen.plan.fields import plan_fields
 from torchbindgen.plan.inventory import Entry
 from torchbindgen.plan.methods import MethodPlanner, Methods
@@ -25,11 +26,13 @@ from torchbindgen.plan.python import (
     PythonClass,
     PythonFunction,
     PythonParameter,
+    PythonVariable,
     Refuse,
     Stub,
 )
 from torchbindgen.plan.routines import Collected, RoutinePlanner
 from torchbindgen.plan.subclasses import plan_virtuals
+from torchbindgen.plan.variables import plan_variable
 
 
 class ClassPlanner:
@@ -69,7 +72,10 @@ class ClassPlanner:
         constructors = self._constructors(container, has_subclass=virtuals is not None)
         methods = method_planner.plan(container and f"the protocol of torch.nn.{container}")
         functions = [*filter(None, [constructors.function]), *methods.functions]
+        variables = tuple(self._static_fields(method_planner))
         self._refuse_collisions(functions)
+        self._keep_hash_and_truth({function.name for function in functions})
+        dataset = protocols.plan_dataset(method_planner, self.conversions)
         info = ClassInfo(
             name=self.entry.python,
             constructor_fields=constructors.fields,
@@ -94,6 +100,7 @@ class ClassPlanner:
             header=self.spec.header,
             fields=tuple(self.fields.rows.values()),
             bases=bases,
+            holder=self.spec.holder,
             copyable=is_own_struct and self.conversions.of(self.spec.cpp).copyable,
             direct=bool(methods.shortcuts and methods.shortcuts.direct),
             passes=tuple(methods.passes),
@@ -105,7 +112,9 @@ class ClassPlanner:
         )
         return Planned(
             binding=binding,
-            python=self._python_class(info, functions, nested),
+            python=replace(
+                self._python_class(info, functions, nested, dataset), variables=variables
+            ),
             outcomes=tuple(self.collected.outcomes),
             needs=frozenset(self.collected.needs),
         )
@@ -113,10 +122,35 @@ class ClassPlanner:
     def _virtuals(self, methods: MethodPlanner) -> tuple[Virtual, ...] | None:
         try:
             self.conversions.require_compiled(self.subclassing)
-            return plan_virtuals(self.conversions, self.spec, methods.python_name)
+            virtuals = plan_virtuals(self.conversions, self.spec, methods.python_name)
         except Unbindable as obstacle:
             self.collected.skip(self.subclassing, obstacle)
             return None
+        for routine in (virtual.routine for virtual in virtuals or ()):
+            for cpp in {routine.returns, *(p.type for p in routine.parameters)} - {VOID}:
+                self.collected.needs |= self.conversions.of(cpp).needs
+        return virtuals
+
+    def _static_fields(self, methods: MethodPlanner) -> Iterator[PythonVariable]:
+        for owner, member in self.fields.static:
+            if owner.cpp in methods.own_classes:
+                decided = self.entry.decisions.member(member.name, names.legal(member.name))
+                name = decided.rename or names.legal(member.name, self.reserved)
+                subject = Subject(self.spec.cpp, member.name, declarer=owner.cpp)
+                yield from filter(
+                    None, [plan_variable(self.planner, subject, member, name, decided)]
+                )
+
+    def _keep_hash_and_truth(self, methods: set[str]) -> None:
+        """Python takes the hash from a class with `__eq__`, and its truth from `__len__`."""
+        # A struct hashes by identity if it has a field that the runtime itself cannot convert.
+        is_module = self.is_module
+        if ("__eq__" in methods and is_module) or (self.fields.has_casters and not is_module):
+            self.attributes["__hash__"] = Name("_rt.identity_hash")
+        elif "__eq__" in methods:
+            self.attributes["__hash__"] = Name("_rt.Struct.__hash__")
+        if "__len__" in methods and not operators.declares_truth(self.inventory.chain(self.spec)):
+            self.attributes["__bool__"] = Name("_rt.always_true")
 
     def _refuse_collisions(self, functions: list[PythonFunction]) -> None:
         members = [function.name for function in functions]
@@ -215,21 +249,30 @@ class ClassPlanner:
         )
 
     def _python_class(
-        self, info: ClassInfo, functions: list[PythonFunction], nested: list[Entry]
+        self,
+        info: ClassInfo,
+        functions: list[PythonFunction],
+        nested: list[Entry],
+        dataset: protocols.Dataset | None,
     ) -> PythonClass:
         base = self.base
-        runtime = f"_rt.{self.decided.protocol or self._runtime_base(info)}"
-        twin = [info.twin.cls] if info.twin else []
+        runtime = f"_rt.{self.decided.protocol or self._runtime_base(info, dataset is not None)}"
+        mixins = [TypeName(info.twin.cls)] if info.twin else []
+        if dataset:
+            self.attributes["_cpp_dataset"] = dataset.info
+            mixin = "_rt.StreamDataset" if dataset.info.is_stream else "_rt.Dataset"
+            mixins.append(generic(mixin, dataset.item))
         elsewhere = base.module if base and base.module != self.entry.module else ""
         # A nested class that derives from this one is defined after it.
         earlier = [e for e in nested if self.spec.cpp not in getattr(e.spec, "bases", ())]
         return PythonClass(
             name=self.entry.name,
-            bases=(self.inventory.reference(base, self.entry.module) if base else runtime, *twin),
-            base_module=f"{self.inventory.request.package}.{elsewhere}" if elsewhere else "",
-            stub_bases=tuple(
-                map(TypeName, (self.inventory.full_name(base) if base else runtime, *twin))
+            bases=(
+                self.inventory.reference(base, self.entry.module) if base else runtime,
+                *(mixin.dotted for mixin in mixins),
             ),
+            base_module=f"{self.inventory.request.package}.{elsewhere}" if elsewhere else "",
+            stub_bases=(TypeName(self.inventory.full_name(base) if base else runtime), *mixins),
             spec=self.entry.spec_file,
             doc=self.decided.doc or self.spec.doc,
             info=info,
@@ -244,11 +287,11 @@ class ClassPlanner:
             ),
         )
 
-    def _runtime_base(self, info: ClassInfo) -> str:
+    def _runtime_base(self, info: ClassInfo, is_dataset: bool) -> str:
         if self.is_module:
             return "Layer" if info.twin else "Module"
         fields = self.fields
         all_public = len(fields.public) == len(fields.rows) and not fields.opaque
         has_tensors = any(public.has_tensors for public in fields.public)
         is_record = all_public and has_tensors and info.constructor_fields is not None
-        return "Record" if is_record and not fields.options else "Struct"
+        return "Record" if is_record and not (fields.options or is_dataset) else "Struct"

@@ -12,6 +12,8 @@ Passing: TypeAlias = Literal[
     "moved",
     "omissible",  # Python may leave it to a default that only C++ can evaluate
     "assembled",  # options, of which Python passes the values
+    "output",  # by mutable reference to a value that is returned; Python may give its first one
+    "buffer",  # a pointer to bytes
 ]
 Receiver: TypeAlias = Literal["module", "struct", "const struct"]
 # Who keeps a call's arguments alive. See plan/ownership.py.
@@ -26,6 +28,7 @@ class NativeParameter:
     takes_none: bool
     is_rvalue: bool = False
     default: str | None = None  # as the header has it
+    length_of: tuple[str, ...] = ()  # the buffers that must be at least this long
     # For options that are assembled: all their values, and the names of the constructor's.
     values: tuple["OptionValue", ...] = ()
     constructor: tuple[str, ...] = ()
@@ -63,6 +66,34 @@ class CallSetter:
     name: str
 
 
+@dataclass(frozen=True)
+class CallOperator:
+    """By its symbol, since no name reaches a friend that is declared only in its class."""
+
+    symbol: str
+    is_reflected: bool = False  # the object is the right operand
+    namespace: str = ""  # the operator's, where its operands would not lead there
+
+
+@dataclass(frozen=True)
+class Print:
+    """Gives what `<<` writes to a stream."""
+
+    namespace: str = ""
+
+
+@dataclass(frozen=True)
+class Iterate:
+    """Gives all the elements that a loop over the object finds."""
+
+
+@dataclass(frozen=True)
+class AccessVariable:
+    name: str
+    scope: Literal["class", "global"]
+    to: Literal["read", "list", "write"]  # "list" reads the elements of an array
+
+
 @dataclass(frozen=True, kw_only=True)
 class Construct:
     with_braces: bool = False
@@ -70,7 +101,17 @@ class Construct:
     for_subclass: bool = False
 
 
-Call: TypeAlias = CallFunction | CallMethod | CallProtected | CallSetter | Construct
+Call: TypeAlias = (
+    CallFunction
+    | CallMethod
+    | CallProtected
+    | CallSetter
+    | CallOperator
+    | Print
+    | Iterate
+    | AccessVariable
+    | Construct
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +126,10 @@ class Native:
     returns: CppType = VOID
     keeper: Keeper | None = None
     virtual_name: str | None = None  # the Python override that a call of this passes over
+
+    @property
+    def outputs(self) -> list[NativeParameter]:
+        return [parameter for parameter in self.parameters if parameter.passing == "output"]
 
     @property
     def takes_instance(self) -> bool:
@@ -124,9 +169,18 @@ class WrappedForward:
     routine: Routine
 
 
+@dataclass(frozen=True)
+class Caster:
+    """A type that pybind11 converts."""
+
+    cpp: CppType
+    header: str | None = None  # None if the package's own headers have the caster
+    is_script_module: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Binding:
-    """The C++ for one class, enum or function."""
+    """The C++ for one class, enum, function or variable."""
 
     kind: Literal["module", "structure", "enum", "function"]
     identifier: str
@@ -136,6 +190,8 @@ class Binding:
     header: str | None
     fields: tuple[BoundField, ...] = ()
     bases: tuple[CppType, ...] = ()
+    holder: CppType | None = None
+    casters: tuple[Caster, ...] = ()
     copyable: bool = False
     direct: bool = False  # a Sequential can call its forward with one tensor
     passes: tuple[CppType, ...] = ()  # the types that hooks on its forward see
@@ -155,6 +211,7 @@ class Binding:
 @dataclass(frozen=True, kw_only=True)
 class Shard:
     headers: tuple[str, ...]  # those that the prelude lacks
+    casters: tuple[Caster, ...]  # likewise
     bindings: tuple[Binding, ...]
 
 

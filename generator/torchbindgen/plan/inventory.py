@@ -1,15 +1,22 @@
 """Which specs become Python objects, and under what names."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from torchbindgen.model.cpp_type import CppType, parse_type
-from torchbindgen.model.spec import Class, Function, Spec
+from torchbindgen.model.spec import OPERATORS, Class, Enum, Function, Routine, Spec, Variable
 from torchbindgen.model.store import spec_path
 from torchbindgen.plan import known_types, names
 from torchbindgen.plan.decisions import Decisions, OverrideMatcher
-from torchbindgen.plan.output import NEVER_DEFINED, Outcome, Subject, not_compiled
+from torchbindgen.plan.output import (
+    INSTANTIATE,
+    NEVER_DEFINED,
+    WRAP,
+    Outcome,
+    Subject,
+    not_compiled,
+)
 from torchbindgen.plan.request import PlanRequest
 
 # What every package has at its root.
@@ -41,6 +48,14 @@ class Entry:
         return str(spec_path(self.spec))
 
 
+@dataclass(frozen=True)
+class FreeOperator:
+    routine: Routine
+    namespace: str
+    owner: CppType | None  # the first of its operands that is one of the user's classes
+    is_reflected: bool  # that is its second
+
+
 class Inventory:
     def __init__(self, request: PlanRequest) -> None:
         self.request = request
@@ -52,12 +67,13 @@ class Inventory:
         self.left_out: list[Outcome] = []
         self._enclosing = {str(cpp): spec for cpp, spec in self.classes.items()}
         self._taken: set[str] = set(_RESERVED)
-        public = [s for s in request.specs if not (isinstance(s, Class) and s.base_only)]
-        self._short_names = Counter(
-            self._short_name(spec)
-            for spec in public
-            if not (names.is_libtorch(spec.cpp) or names.is_detail(spec.cpp))
-        )
+        functions = [spec for spec in request.specs if isinstance(spec, Function)]
+        self.instantiations = [spec for spec in functions if _is_instantiation(spec)]
+        public = sorted(filter(self._is_public, request.specs), key=_precedence)
+        own = [s for s in public if not (names.is_libtorch(s.cpp) or names.is_detail(s.cpp))]
+        # A variable gives way: it moves no class or function into a submodule.
+        self._short_names = self._counted(s for s in own if not isinstance(s, Variable))
+        self._names_with_variables = self._counted(own)
         self._public_names: set[str] = set()
         self._public_names = {
             self._default_name(spec) for spec in public if not names.is_detail(spec.cpp)
@@ -65,6 +81,17 @@ class Inventory:
         self._taken |= {self._module(spec) for spec in public}
         for spec in public:
             self._add(spec)
+        self.left_out += (
+            Outcome(Subject(cpp), "provided", "what its pybind11 caster converts it to")
+            for cpp, spec in self.classes.items()
+            if spec.caster is not None
+        )
+        self.operators = [
+            self._free_operator(routine, spec.cpp.namespace)
+            for spec in functions
+            if spec.name == OPERATORS
+            for routine in spec.overloads
+        ]
 
     def is_module(self, cpp: CppType) -> bool:
         spec = self.classes.get(cpp)
@@ -104,6 +131,36 @@ class Inventory:
             elif name in entry.decisions.whole.aliases:
                 entry.decisions.complain(f"the alias '{name}' is taken")
 
+    def is_instantiated(self, template: str) -> bool:
+        """Whether an override names an instantiation of the function template of this name."""
+        named = (spec.cpp for spec in self.instantiations)
+        return any(names.qualified(cpp.namespace, cpp.short_name) == template for cpp in named)
+
+    def _is_public(self, spec: Spec) -> bool:
+        """Whether it gets a name in a module, as against none or one in a class."""
+        if isinstance(spec, Class):
+            return not spec.base_only and spec.caster is None
+        is_method = _is_instantiation(spec) and spec.cpp.namespace in self._enclosing
+        return not (is_method or (isinstance(spec, Function) and spec.name == OPERATORS))
+
+    def _counted(self, specs: Iterable[Spec]) -> Counter[str]:
+        """A function template and its instantiation of the same name count once."""
+        keys = {
+            (self._short_name(s), s.cpp.name if isinstance(s, Function) else s.cpp) for s in specs
+        }
+        return Counter(name for name, _ in keys)
+
+    def _free_operator(self, routine: Routine, namespace: str) -> FreeOperator:
+        for position, parameter in enumerate(routine.parameters):
+            spec = self.classes.get(parameter.type.decayed)
+            if (
+                spec
+                and not names.is_libtorch(spec.cpp)
+                and (spec.base_only or spec.cpp in self.types)
+            ):
+                return FreeOperator(routine, namespace, spec.cpp, is_reflected=position > 0)
+        return FreeOperator(routine, namespace, None, is_reflected=False)
+
     def _add(self, spec: Spec) -> None:
         if known_types.is_converted(spec.cpp):
             self.left_out.append(
@@ -114,7 +171,10 @@ class Inventory:
         default = names.dotted(module, name)
         decisions = self.matcher.about(default, name, str(spec.cpp))
         if reason := decisions.whole.skip or self._obstacle(spec):
-            self.left_out.append(Outcome(Subject(spec.cpp), "skipped", reason))
+            is_template = isinstance(spec, Class) and spec.unsupported == "template"
+            is_gone = decisions.whole.skip or spec.vanished
+            remedy = None if is_gone else INSTANTIATE if is_template else WRAP
+            self.left_out.append(Outcome(Subject(spec.cpp), "skipped", reason, remedy=remedy))
             return
         if reason := self._build_failure(spec):
             self.left_out.append(Outcome(Subject(spec.cpp), "skipped", reason, by_build=True))
@@ -131,7 +191,7 @@ class Inventory:
         entry = Entry(spec, module, names.legal(name), twin, decisions)
         self._taken.add(entry.python)
         self.entries.append(entry)
-        if not isinstance(spec, Function):
+        if isinstance(spec, Class | Enum):
             self.types[spec.cpp] = entry
 
     def _obstacle(self, spec: Spec) -> str | None:
@@ -176,6 +236,17 @@ class Inventory:
         """A user's namespaces become submodules only where names would collide."""
         if names.is_libtorch(spec.cpp):
             return names.python_module(spec.cpp.namespace)
-        if self._short_names[self._short_name(spec)] <= 1:
+        counts = self._names_with_variables if isinstance(spec, Variable) else self._short_names
+        if counts[self._short_name(spec)] <= 1:
             return ""
         return ".".join(names.legal(part) for part in spec.cpp.namespace.split("::") if part)
+
+
+def _is_instantiation(spec: Spec) -> bool:
+    return isinstance(spec, Function) and bool(spec.cpp.args or spec.cpp.empty_brackets)
+
+
+def _precedence(spec: Spec) -> tuple[bool, bool]:
+    """Of two that want one name, the first has it."""
+    is_template = isinstance(spec, Function) and all(each.unsupported for each in spec.overloads)
+    return isinstance(spec, Variable), is_template

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
-from torchbindgen.model.cpp_type import REFERENCE, VOID, CppType
+from torchbindgen.model.cpp_type import POINTER, REFERENCE, VOID, CppType
 from torchbindgen.model.override import MemberOverride
-from torchbindgen.model.spec import Class, Parameter, Routine
-from torchbindgen.plan import known_types, names
+from torchbindgen.model.spec import Class, Function, Parameter, Routine
+from torchbindgen.plan import known_types, names, operators, protocols
 from torchbindgen.plan.calls import Definition, Role
+from torchbindgen.plan.conversions import Unbindable
 from torchbindgen.plan.cpp import (
     Call,
     CallFunction,
@@ -18,7 +19,7 @@ from torchbindgen.plan.cpp import (
 from torchbindgen.plan.expressions import OBJECT, TypeName
 from torchbindgen.plan.fields import Fields
 from torchbindgen.plan.natives import Candidate
-from torchbindgen.plan.output import Status, Subject
+from torchbindgen.plan.output import RENAME, Status, Subject
 from torchbindgen.plan.python import (
     NotBound,
     Overload,
@@ -30,8 +31,9 @@ from torchbindgen.plan.python import (
 from torchbindgen.plan.routines import BoundOverload, RoutinePlanner
 from torchbindgen.plan.shortcuts import plan_shortcuts
 
-_PROVIDED = {"operator=": "Python assigns by reference", "operator==": "== compares all fields"}
-_FOR_MODULES = {"operator=": _PROVIDED["operator="], "pretty_print": "repr()"}
+_PROVIDED = {"operator=": "Python assigns by reference"}
+_FOR_MODULES = {**_PROVIDED, "pretty_print": "repr()"}
+_OF_AUTOGRAD = dict.fromkeys(("forward", "backward"), "apply()")
 _PYTHON_NAMES = {"operator()": "__call__", "operator[]": "__getitem__"}
 ANY_ARGUMENTS = (
     PythonParameter("args", OBJECT, kind="args"),
@@ -52,6 +54,7 @@ class MethodPlanner:
         self.planner = planner
         self.entry = planner.entry
         self.inventory = planner.inventory
+        self.collected = planner.collected
         assert isinstance(self.entry.spec, Class)
         self.spec = self.entry.spec
         self.is_module = self.inventory.is_module(self.spec.cpp)
@@ -67,13 +70,27 @@ class MethodPlanner:
             for routine in owner.methods if owner not in self.inherited else ():
                 if self.owners.setdefault(routine.name, owner) is owner and self._can_call(routine):
                     self.own.setdefault(routine.name, []).append(routine)
+        chain = self.inventory.chain(self.spec)
+        self.own_classes = [owner.cpp for owner in chain if owner not in self.inherited]
+        self.spellings: dict[Routine, str] = {}  # of instantiations, whose names are Python's
+        for made in self.inventory.instantiations:
+            if made.cpp.namespace in map(str, self.own_classes):
+                self._add_instantiation(made)
+        self.stand_ins = _FOR_MODULES if self.is_module else _PROVIDED
+        if any(base.name == known_types.AUTOGRAD_FUNCTION for base in self.spec.bases):
+            self._add_apply()
 
     def plan(self, provided: str | None) -> Methods:
         """`provided` says what stands for all of them, if anything does."""
+        special: list[Routine] = []
         for name, routines in self.own.items():
             decided = self.entry.decisions.member(name, names.legal(name))
-            stand_in = provided or (_FOR_MODULES if self.is_module else _PROVIDED).get(name)
-            if stand_in:
+            if not (provided or decided.rename):
+                special += filter(operators.has_special_method, routines)
+                routines = [r for r in routines if r not in special and not self._only_iterates(r)]
+            if not routines:
+                continue
+            if stand_in := provided or self.stand_ins.get(name):
                 self._report(routines, "provided", stand_in)
             elif self.is_module and name == "train" and all(r.virtual for r in routines):
                 self._report(routines, "bound", f"{self.entry.python}.train")  # by the runtime
@@ -82,7 +99,50 @@ class MethodPlanner:
         for option in self.fields.options:
             if not option.option.storage and option.owner not in self.inherited:
                 self._add_accessors(option.name, option.option.name, option.option.type)
+        if not provided:
+            self.methods.functions += operators.plan_operators(self, special)
+            self.methods.functions += protocols.plan_iteration(self)
+            self._report_ends()
         return self.methods
+
+    def function(self, python: str, member: str, calls: list[Candidate]) -> PythonFunction | None:
+        """For a special method, which stands for the C++ member of this name."""
+        decided = replace(self.entry.decisions.member(member), rename=None)
+        definition = self._definition(python, self.role, decided)
+        bound = self.planner.bind(definition, member, calls)
+        return self.planner.function(definition, bound) if bound else None
+
+    def _add_instantiation(self, made: Function) -> None:
+        spelling = replace(made.cpp, name=made.cpp.short_name, scope=None)
+        for routine in (replace(each, name=made.name) for each in made.overloads):
+            self.own.setdefault(made.name, []).append(routine)
+            self.spellings[routine] = str(spelling)
+
+    def _add_apply(self) -> None:
+        """It is a template that takes what `forward` does, less the context."""
+        self.stand_ins = self.stand_ins | _OF_AUTOGRAD
+        for forward in self.own.get("forward", []) if "apply" not in self.owners else ():
+            apply = replace(forward, name="apply", parameters=forward.parameters[1:])
+            self.own.setdefault("apply", []).append(apply)
+
+    def _only_iterates(self, routine: Routine) -> bool:
+        """Whether it is a `begin` or an `end` whose iterator means nothing to Python."""
+        if routine.name.removeprefix("c") not in protocols.ENDS or routine.parameters:
+            return False
+        if not protocols.range_of(self.inventory, self.spec):
+            return False
+        try:
+            conversion = self.planner.conversions.of(routine.returns)
+        except Unbindable:
+            return True
+        return routine.returns.name == POINTER and conversion.refers
+
+    def _report_ends(self) -> None:
+        """The one that `__iter__` calls is reported already, as bound or as skipped."""
+        reported = {outcome.subject for outcome in self.collected.outcomes}
+        for routine in (r for each in self.own.values() for r in each if self._only_iterates(r)):
+            if self._subject(routine) not in reported:
+                self._report([routine], "provided", "iteration")
 
     def python_name(self, owner: Class, routine: Routine) -> str | None:
         """Of a method that the class declares or inherits. None if Python does not see it."""
@@ -99,7 +159,10 @@ class MethodPlanner:
             self.entry.decisions.complain(f"there is no member '{sibling}'")
         python = decided.rename or self._default_name(name)
         if python is None:
-            self._report(routines, "skipped", "an operator; give it a `rename` in an override")
+            remedy = None if decided.skip else RENAME
+            obstacle = Unbindable(decided.skip or operators.NO_SPECIAL_METHOD, remedy)
+            for routine in routines:
+                self.collected.skip(self._subject(routine), obstacle)
             return
         if self.is_module and python == "forward":
             self.methods.shortcuts = Shortcuts()
@@ -107,7 +170,7 @@ class MethodPlanner:
         static = all(routine.static for routine in routines)
         definition = self._definition(python, "function" if static else self.role, decided)
         reported = len(self.planner.collected.outcomes)
-        candidates = [self._candidate(routine, python, static) for routine in routines]
+        candidates = [self.candidate(routine, python, static) for routine in routines]
         bound = self.planner.bind(definition, name, candidates)
         if not bound:
             self._refuse_inherited(name, python, self.planner.collected.outcomes[reported].detail)
@@ -139,13 +202,16 @@ class MethodPlanner:
             return None if self.is_module else _PYTHON_NAMES.get(name)
         return names.legal(name, self.reserved)
 
-    def _candidate(self, routine: Routine, python: str, static: bool) -> Candidate:
-        subject = Subject(self.spec.cpp, routine.name, routine)
+    def candidate(
+        self, routine: Routine, python: str | None = None, static: bool = False
+    ) -> Candidate:
+        """`python` is the name under which a Python subclass overrides it."""
+        subject, name = self._subject(routine), self.spellings.get(routine, routine.name)
         if static:
             scope = self.spec.holder if routine.on_holder else None
-            call: Call = CallFunction(routine.name, scope or "class")
+            call: Call = CallFunction(name, scope or "class")
             return Candidate(subject=subject, routine=routine, call=call)
-        call = CallMethod(routine.name)
+        call = CallMethod(name)
         if routine.access == "protected":
             call = CallProtected(self.owners[routine.name].cpp, routine)
         receiver: Receiver = "const struct" if routine.const else "struct"
@@ -163,11 +229,11 @@ class MethodPlanner:
         """For an option whose setter may do more than assign."""
         itself = CppType(REFERENCE, (self.spec.cpp,))
         value = Parameter(name="value", type=CppType(REFERENCE, (replace(cpp, const=True),)))
-        getter = self._candidate(Routine(name=name, returns=cpp), python, static=False)
+        getter = self.candidate(Routine(name=name, returns=cpp), python)
         if not self.is_module:
             getter = replace(getter, receiver="const struct")
         routine = Routine(name=name, parameters=(value,), returns=itself)
-        setter = replace(self._candidate(routine, python, static=False), call=CallSetter(name))
+        setter = replace(self.candidate(routine, python), call=CallSetter(name))
         definition = self._definition(python, self.role, MemberOverride())
         bound = self.planner.bind(definition, name, [getter, setter])
         self.methods.functions.append(self.planner.function(definition, bound))
@@ -194,5 +260,8 @@ class MethodPlanner:
 
     def _report(self, routines: list[Routine], status: Status, detail: str) -> None:
         for routine in routines:
-            subject = Subject(self.spec.cpp, routine.name, routine)
-            self.planner.collected.report(subject, status, detail)
+            self.collected.report(self._subject(routine), status, detail)
+
+    def _subject(self, routine: Routine) -> Subject:
+        owner = self.owners.get(routine.name, self.spec)
+        return Subject(self.spec.cpp, routine.name, routine, declarer=owner.cpp)

@@ -2,15 +2,25 @@
 
 from dataclasses import dataclass, replace
 
-from torchbindgen.model.cpp_type import REFERENCE, RVALUE_REFERENCE, VOID, CppType
+from torchbindgen.model.cpp_type import POINTER, REFERENCE, RVALUE_REFERENCE, VOID, CppType
 from torchbindgen.model.spec import Parameter, Routine
 from torchbindgen.plan import known_types as known
 from torchbindgen.plan import names, ownership
-from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable, Unbuildable
+from torchbindgen.plan.buffers import buffer_lengths
+from torchbindgen.plan.conversions import BUFFER, Conversion, Conversions, Unbindable, Unbuildable
 from torchbindgen.plan.cpp import Call, Construct, Native, NativeParameter, Passing, Receiver
 from torchbindgen.plan.defaults import python_default
-from torchbindgen.plan.expressions import NONE, OMITTED, Annotation, Expression, allows_none
-from torchbindgen.plan.output import NEVER_DEFINED, Subject
+from torchbindgen.plan.expressions import (
+    NONE,
+    OMITTED,
+    Annotation,
+    Expression,
+    TypeName,
+    allows_none,
+    generic,
+    union,
+)
+from torchbindgen.plan.output import INSTANTIATE, NEVER_DEFINED, Remedy, Subject
 
 # What the generated code of a function uses itself.
 _TAKEN = ("self", "torch", "_native", "_rt", "Bound_", "method_")
@@ -60,21 +70,27 @@ class Callee:
 
 def plan_callee(conversions: Conversions, candidate: Candidate) -> Callee:
     routine = candidate.routine
+    if routine.unsupported == "template":
+        raise Unbindable("a template; name an instantiation under `instantiate`", INSTANTIATE)
     if routine.unsupported:
         raise Unbindable(f"C++ marks it as: {routine.unsupported}; wrap it in a plain function")
     if routine.symbol in conversions.inventory.request.undefined:
         raise Unbuildable(
             f"declared but {NEVER_DEFINED}; add its file with --source or --link, "
-            "or define it under `cpp` in an override"
+            "or define it under `cpp` in an override",
+            Remedy("define"),
         )
     conversions.require_compiled(candidate.subject)
-    parameters = _parameters(conversions, routine.parameters)
+    parameters = _parameters(conversions, routine.parameters, isinstance(candidate.call, Construct))
     result, returns = Conversion(None, NONE), VOID
     if routine.returns != VOID and not isinstance(candidate.call, Construct):
         result = conversions.of(routine.returns)
         returns = _returned(conversions, routine, result)
     if result.gives is None:
-        raise Unbindable(f"the override that maps {routine.returns.decayed} has no `to_via`")
+        raise conversions.one_way(routine.returns, "to_via")
+    outputs = [p.conversion.gives for p in parameters if p.native.passing == "output"]
+    given = [*[result.gives] * (returns != VOID or not outputs), *filter(None, outputs)]
+    is_owned = conversions.is_shared(returns.decayed) or returns.name == known.UNIQUE_PTR
     native = Native(
         label=str(candidate.subject),
         receiver=candidate.receiver,
@@ -89,8 +105,8 @@ def plan_callee(conversions: Conversions, candidate: Candidate) -> Callee:
     return Callee(
         native=native,
         parameters=parameters,
-        gives=result.gives,
-        gives_module=result.modules and conversions.is_shared(routine.returns.decayed),
+        gives=generic("builtins.tuple", *given) if given[1:] else given[0],
+        gives_module=result.modules and is_owned,
         needs=result.needs.union(*(parameter.conversion.needs for parameter in parameters)),
     )
 
@@ -108,34 +124,65 @@ def _returned(conversions: Conversions, routine: Routine, result: Conversion) ->
 
 
 def _parameters(
-    conversions: Conversions, parameters: tuple[Parameter, ...]
+    conversions: Conversions, parameters: tuple[Parameter, ...], constructs: bool
 ) -> tuple[BoundParameter, ...]:
     bound: list[BoundParameter] = []
+    lengths = buffer_lengths(parameters, conversions.mapped)
     for index, parameter in enumerate(parameters):
         name = names.legal(parameter.name or f"arg{index}", {*_TAKEN, *(p.name for p in bound)})
         # Python has no parameter without a default after one with.
         optional = all(later.default not in (None, "?") for later in parameters[index:])
         has_tensor = any(earlier.type == known.TENSOR for earlier in bound)
         written = parameter if optional else replace(parameter, default=None)
-        bound.append(_parameter(conversions, written, name, has_tensor))
+        if index in lengths:
+            bound.append(_buffer(written, name))
+        else:
+            bound.append(_parameter(conversions, written, name, has_tensor, constructs))
+    for buffer, index in lengths.items():
+        length = bound[index].native
+        length = replace(length, length_of=(*length.length_of, bound[buffer].name))
+        bound[index] = replace(bound[index], native=length)
     return tuple(bound)
 
 
+def _buffer(parameter: Parameter, name: str) -> BoundParameter:
+    cpp = parameter.type.decayed
+    text = [TypeName("builtins.str")] * (cpp == known.C_STRING)
+    accepts = union(*text, BUFFER, TypeName("torch.Tensor"))
+    default = NONE if parameter.default in ("nullptr", "__null", "0") else None
+    return BoundParameter(
+        native=NativeParameter(name=name, type=cpp, passing="buffer", takes_none=bool(default)),
+        cpp_name=parameter.name,
+        annotation=accepts,
+        conversion=Conversion(accepts, None, is_view=True),
+        default=default,
+        has_python_state=False,
+    )
+
+
 def _parameter(
-    conversions: Conversions, parameter: Parameter, name: str, has_tensor: bool
+    conversions: Conversions, parameter: Parameter, name: str, has_tensor: bool, constructs: bool
 ) -> BoundParameter:
     cpp, bare = parameter.type, parameter.type.decayed
     conversion = conversions.of(cpp)
     if conversion.accepts is None:
-        raise Unbindable(f"the override that maps {bare} has no `from_via`")
-    if cpp.is_mutable_reference and not conversions.is_written_back(bare):
+        raise conversions.one_way(bare, "from_via")
+    # A constructor has no result to add outputs to, so C++ gets a copy that the object keeps.
+    is_input = constructs or bare.name in known.INPUTS or conversions.is_written_back(bare)
+    is_output = cpp.is_mutable_reference and not is_input
+    is_address = conversion.refers or conversion.is_view
+    if cpp.is_mutable_reference and (bare.name == POINTER or (is_output and is_address)):
+        raise Unbindable(f"nothing would keep alive what C++ points `{cpp} {parameter.name}` to")
+    if is_output and conversion.gives is None:
         raise Unbindable(f"Python cannot see what C++ writes to `{cpp} {parameter.name}`")
     if cpp.name != REFERENCE and not conversion.copyable:
         raise Unbindable(f"it takes a {bare} by value, which cannot be copied")
 
     default = python_default(conversions, bare, parameter.default) if parameter.default else None
     passing: Passing = "read"
-    if cpp.is_mutable_reference:
+    if is_output:
+        passing, default = "output", OMITTED
+    elif cpp.is_mutable_reference:
         passing = "written"
     elif parameter.default and not default and conversion.copyable:
         passing, default = "omissible", OMITTED

@@ -1,14 +1,20 @@
 """A plan: everything that the templates print, with no decision left to them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Routine
 from torchbindgen.plan import names
-from torchbindgen.plan.cpp import Binding, MappedType, Shard
-from torchbindgen.plan.python import PythonClass, PythonEnum, PythonFunction, PythonModule
+from torchbindgen.plan.cpp import Binding, Caster, MappedType, Shard
+from torchbindgen.plan.python import (
+    PythonClass,
+    PythonEnum,
+    PythonFunction,
+    PythonModule,
+    PythonVariable,
+)
 
 Status: TypeAlias = Literal["bound", "provided", "skipped"]
 NEVER_DEFINED = "never defined"  # in the reason for all that a link has shown to be missing
@@ -21,6 +27,7 @@ class Subject:
     entity: CppType
     member: str = ""
     routine: Routine | None = None
+    declarer: CppType | None = field(default=None, compare=False)  # the base that it comes from
 
     @property
     def name(self) -> str:
@@ -38,6 +45,17 @@ def overload_name(name: str, routine: Routine) -> str:
 
 
 @dataclass(frozen=True)
+class Remedy:
+    """What a user can write to bind something that is skipped."""
+
+    kind: Literal["wrap", "map", "rename", "instantiate", "rebuilt", "define"]
+    cpp: CppType | None = None  # the type to map
+
+
+WRAP, RENAME, INSTANTIATE = Remedy("wrap"), Remedy("rename"), Remedy("instantiate")
+
+
+@dataclass(frozen=True)
 class Outcome:
     """What became of one C++ declaration. "provided" means that Python has it in another form."""
 
@@ -45,6 +63,7 @@ class Outcome:
     status: Status
     detail: str  # the Python name, or the reason
     by_build: bool = False  # it is skipped because it did not compile or link
+    remedy: Remedy | None = None
 
     @property
     def member(self) -> str:
@@ -53,7 +72,7 @@ class Outcome:
     @property
     def is_own(self) -> bool:
         """Whether it is about the user's code rather than libtorch's."""
-        return not names.is_libtorch(self.subject.entity)
+        return not names.is_libtorch(self.subject.declarer or self.subject.entity)
 
 
 def not_compiled(subject: Subject, errors: Mapping[str, str]) -> str | None:
@@ -67,7 +86,7 @@ class Planned:
     """One spec's share of the plan."""
 
     binding: Binding
-    python: PythonClass | PythonEnum | PythonFunction | None
+    python: PythonClass | PythonEnum | PythonFunction | PythonVariable | None
     outcomes: tuple[Outcome, ...]
     needs: frozenset[CppType]
 
@@ -79,12 +98,16 @@ class Plan:
     shards: tuple[Shard, ...]
     tags: tuple[tuple[CppType, str], ...] = ()  # each tag of libtorch's, with its string
     mapped_types: tuple[MappedType, ...] = ()
+    casters: tuple[Caster, ...] = ()  # those that the mapped types go through
     extra_cpp: str = ""
     outcomes: tuple[Outcome, ...] = ()
     left_out: tuple[tuple[str, str], ...] = ()  # the inputs that could not be read, and why
     unmatched: tuple[tuple[str, str], ...] = ()  # the place and the cause, for each idle override
 
     @property
+    def bindings(self) -> list[Binding]:
+        return [binding for shard in self.shards for binding in shard.bindings]
+
+    @property
     def wrapped_symbols(self) -> list[str]:
-        bindings = (binding for shard in self.shards for binding in shard.bindings)
-        return sorted(forward.routine.symbol for each in bindings for forward in each.wrapped)
+        return sorted(forward.routine.symbol for each in self.bindings for forward in each.wrapped)

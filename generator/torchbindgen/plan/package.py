@@ -6,21 +6,29 @@ from fnmatch import fnmatchcase
 
 from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import CppType
-from torchbindgen.model.spec import Class, Enum, Function
+from torchbindgen.model.spec import Class, Enum, Function, Variable
 from torchbindgen.model.spelling import respell
 from torchbindgen.model.stored_form import suggestion
-from torchbindgen.plan import known_types, names
+from torchbindgen.plan import known_types, names, operators
 from torchbindgen.plan.calls import Definition
 from torchbindgen.plan.classes import ClassPlanner
 from torchbindgen.plan.conversions import Conversions
-from torchbindgen.plan.cpp import Binding, CallFunction, MappedType
+from torchbindgen.plan.cpp import Binding, CallFunction, Caster, MappedType
 from torchbindgen.plan.inventory import ROOT_NAMES, YIELDING_ROOT_NAMES, Entry, Inventory
 from torchbindgen.plan.natives import Candidate
 from torchbindgen.plan.output import Outcome, Plan, Planned, Subject
-from torchbindgen.plan.python import Alias, PythonClass, PythonEnum, PythonFunction, PythonModule
+from torchbindgen.plan.python import (
+    Alias,
+    PythonClass,
+    PythonEnum,
+    PythonFunction,
+    PythonModule,
+    PythonVariable,
+)
 from torchbindgen.plan.request import PlanRequest
 from torchbindgen.plan.routines import Collected, RoutinePlanner
 from torchbindgen.plan.sharding import shards
+from torchbindgen.plan.variables import plan_variable
 
 
 def plan_package(request: PlanRequest) -> Plan:
@@ -31,20 +39,23 @@ def plan_package(request: PlanRequest) -> Plan:
     used = {cpp for entry in chosen for cpp in planned[entry.python].needs}
     tags = sorted((cpp for cpp in used if cpp.namespace == known_types.TAGS), key=str)
     outcomes = [outcome for entry in chosen for outcome in planned[entry.python].outcomes]
-    outcomes += [] if request.only else inventory.left_out
+    outcomes += [] if request.only else [*inventory.left_out, *operators.without_a_class(inventory)]
     outcomes += [outcome for entry in chosen for outcome in _vanished(inventory, entry)]
     bound = [entry for entry in chosen if planned[entry.python].python]
     distinct = {(outcome.member, outcome.status, outcome.detail): outcome for outcome in outcomes}
     mappings = request.overrides.types
+    in_prelude = _casters_of_mappings(conversions)
+    bindings = (_with_casters(conversions, planned[entry.python], in_prelude) for entry in bound)
     return Plan(
         package=request.package,
         modules=_modules(inventory, bound, planned),
-        shards=shards(_wrapping_once(planned[entry.python].binding for entry in bound)),
+        shards=shards(_wrapping_once(bindings)),
         tags=tuple((tag, conversions.tag_string(tag)) for tag in tags),
         mapped_types=tuple(
             MappedType(cpp=cpp, via=respell(m.via), from_via=m.from_via, to_via=m.to_via)
             for cpp, m in conversions.mapped.items()
         ),
+        casters=in_prelude,
         extra_cpp=request.overrides.cpp,
         outcomes=tuple(sorted(distinct.values(), key=lambda outcome: outcome.member)),
         left_out=request.left_out,
@@ -74,12 +85,24 @@ def _plan_entries(conversions: Conversions) -> dict[str, Planned]:
                     planned[entry.python] = _plan_enum(entry, entry.spec)
                 case Function():
                     planned[entry.python] = _plan_function(conversions, entry, entry.spec)
+                case Variable():
+                    planned[entry.python] = _plan_variable(conversions, entry, entry.spec)
         made = planned[entry.python].python if entry.python in planned else None
         return made if isinstance(made, PythonClass) else None
 
     for entry in conversions.inventory.entries:
         plan(entry)
     return planned
+
+
+def _casters_of_mappings(conversions: Conversions) -> tuple[Caster, ...]:
+    vias = (respell(mapping.via) for mapping in conversions.mapped.values())
+    return conversions.casters({node.decayed for via in vias for node in via.walk()})
+
+
+def _with_casters(conversions: Conversions, planned: Planned, known: tuple[Caster, ...]) -> Binding:
+    casters = (caster for caster in conversions.casters(planned.needs) if caster not in known)
+    return replace(planned.binding, casters=tuple(casters))
 
 
 def _wrapping_once(bindings: Iterable[Binding]) -> list[Binding]:
@@ -120,9 +143,23 @@ def _plan_enum(entry: Entry, spec: Enum) -> Planned:
     doc = entry.decisions.whole.doc or spec.doc
     return Planned(
         binding=_binding(entry),
-        python=PythonEnum(name=entry.name, spec=entry.spec_file, doc=doc, values=values),
+        python=PythonEnum(
+            name=entry.name, spec=entry.spec_file, doc=doc, values=values, is_flag=spec.flags
+        ),
         outcomes=(Outcome(Subject(spec.cpp), "bound", entry.python),),
         needs=frozenset(),
+    )
+
+
+def _plan_variable(conversions: Conversions, entry: Entry, spec: Variable) -> Planned:
+    collected = Collected()
+    planner = RoutinePlanner(conversions, entry, collected)
+    python = plan_variable(planner, Subject(spec.cpp), spec, entry.name, entry.decisions.whole)
+    return Planned(
+        binding=replace(_binding(entry), natives=tuple(collected.natives)),
+        python=python,
+        outcomes=tuple(collected.outcomes),
+        needs=frozenset(collected.needs),
     )
 
 
@@ -201,6 +238,8 @@ def _modules(
                 module(entry.module).enums.append(enum)
             case PythonFunction() as function:
                 module(entry.module).functions.append(function)
+            case PythonVariable() as variable:
+                module(entry.module).variables.append(variable)
         for alias in inventory.aliases(entry):
             parent, _, name = alias.rpartition(".")
             home = names.dotted(inventory.request.package, entry.module)

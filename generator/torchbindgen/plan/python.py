@@ -121,7 +121,9 @@ class Overload:
     stubs: tuple[Stub, ...]
 
 
-Wrapper: TypeAlias = Literal["constructor", "factory", "unless_registered"]
+Wrapper: TypeAlias = Literal[
+    "constructor", "factory", "unless_registered", "binary", "equality", "in_place", "iterating"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +139,15 @@ class PythonFunction:
     def stubs(self) -> tuple[Stub, ...]:
         own = (stub for overload in self.overloads for stub in overload.stubs)
         return tuple(dict.fromkeys((*own, *self.further_stubs)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PythonVariable:
+    name: str
+    read: str  # natives
+    write: str | None
+    annotation: Annotation
+    doc: str
 
 
 # ---- Classes. The first four mirror runtime/python/classes.py.
@@ -208,7 +219,19 @@ class FieldProperty:
     doc: str
 
 
-ClassAttribute: TypeAlias = OptionAccessor | FieldProperty | Expression
+@dataclass(frozen=True, kw_only=True)
+class DatasetInfo:
+    """Mirrors runtime/python/datasets.py."""
+
+    size: str
+    get: str | None
+    get_batch: str | None
+    reset: str | None
+    unpacks: bool
+    is_stream: bool
+
+
+ClassAttribute: TypeAlias = OptionAccessor | FieldProperty | DatasetInfo | Expression
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,6 +244,7 @@ class PythonClass:
     doc: str = ""
     info: ClassInfo
     attributes: tuple[tuple[str, ClassAttribute], ...] = ()
+    variables: tuple[PythonVariable, ...] = ()
     functions: tuple[PythonFunction, ...] = ()
     stub_attributes: tuple[Attribute, ...] = ()
     stub_functions: tuple[PythonFunction, ...] = ()  # those that the runtime implements
@@ -233,6 +257,7 @@ class PythonEnum:
     spec: str
     doc: str
     values: tuple[tuple[str, int], ...]
+    is_flag: bool = False
 
 
 @dataclass(frozen=True)
@@ -248,13 +273,14 @@ class PythonModule:
     enums: list[PythonEnum] = field(default_factory=list)
     classes: list[PythonClass] = field(default_factory=list)
     functions: list[PythonFunction] = field(default_factory=list)
+    variables: list[PythonVariable] = field(default_factory=list)
     aliases: list[Alias] = field(default_factory=list)
     submodules: list[str] = field(default_factory=list)
     from_runtime: tuple[str, ...] = ()
 
     @property
     def defined(self) -> list[str]:
-        groups = (self.enums, self.classes, self.functions)
+        groups = (self.enums, self.classes, self.functions, self.variables)
         return [item.name for group in groups for item in group]
 
     @property

@@ -32,7 +32,7 @@ class Collected:
 
     def skip(self, subject: Subject, obstacle: Unbindable) -> None:
         by_build = isinstance(obstacle, Unbuildable)
-        self.outcomes.append(Outcome(subject, "skipped", str(obstacle), by_build))
+        self.outcomes.append(Outcome(subject, "skipped", str(obstacle), by_build, obstacle.remedy))
 
 
 @dataclass
@@ -58,7 +58,10 @@ class RoutinePlanner:
             try:
                 overload = overload_name(member or self.entry.spec.name, candidate.routine)
                 if reason := definition.decided.skip or self.entry.decisions.member(overload).skip:
-                    raise Unbindable(reason)
+                    raise Unbindable(reason, remedy=None)
+                if self._is_instantiated(candidate):
+                    self.collected.report(candidate.subject, "provided", "its instantiations")
+                    continue
                 if any(_shadows(other.routine, candidate.routine) for other in candidates):
                     raise Unbindable("C++ cannot tell it from the overload that has defaults")
                 callees = self._callees(candidate)
@@ -78,7 +81,7 @@ class RoutinePlanner:
             if each.twin and not member:
                 each.callee = flattened(self.conversions, each.callee, each.twin)
             each.callee = self.add_native(definition, each.callee)
-            self.collected.report(each.candidate.subject, "bound", self._python_name(definition))
+            self.collected.report(each.candidate.subject, "bound", self.python_name(definition))
         return bound
 
     def function(
@@ -122,6 +125,10 @@ class RoutinePlanner:
         self.collected.needs |= callee.needs
         return replace(callee, native=self.collected.natives[-1])
 
+    def _is_instantiated(self, candidate: Candidate) -> bool:
+        is_template = candidate.routine.unsupported == "template"
+        return is_template and self.inventory.is_instantiated(candidate.subject.name)
+
     def _callees(self, candidate: Candidate) -> list[Callee]:
         """A default that cannot be written out, such as a lambda, still suits a shorter call."""
         parameters = candidate.routine.parameters
@@ -140,7 +147,7 @@ class RoutinePlanner:
         if twin is None:
             return
         is_module = self.inventory.is_module(self.entry.spec.cpp)
-        shown = self._python_name(definition).removeprefix(f"{self.entry.module}.")
+        shown = self.python_name(definition).removeprefix(f"{self.entry.module}.")
         for each in bound:
             matcher = TwinMatcher(
                 self.conversions, each.callee.parameters, definition.decided, shown
@@ -169,12 +176,12 @@ class RoutinePlanner:
         objects = [classes[c] for n in nodes if (c := holders.get(n, n.decayed)) in classes]
         depth = sum(len(spec.bases) for spec in objects if not spec.options)
         return (
-            sum(node.name in known_types.WIDE for node in nodes),
+            sum((n.name in known_types.WIDE) + (n.name in known_types.WIDEST) for n in nodes),
             -depth,
             sum(_integer_widths(callee)),
         )
 
-    def _python_name(self, definition: Definition) -> str:
+    def python_name(self, definition: Definition) -> str:
         is_member = (
             definition.role != "constructor" and self.entry.spec.cpp in self.inventory.classes
         )

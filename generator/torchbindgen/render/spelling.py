@@ -84,6 +84,7 @@ class Imports:
         for cls in module.classes:
             self._members |= {function.name for function in (*cls.functions, *cls.stub_functions)}
             self._members |= {attribute.name for attribute in cls.stub_attributes}
+            self._members |= {variable.name for variable in cls.variables}
             self._members |= {name for name, _ in cls.nested}
         self._hidden = {*module.defined, *self._members}
 

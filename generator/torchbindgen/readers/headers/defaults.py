@@ -156,7 +156,9 @@ def _substitutions(member: Cursor) -> _Substitutions:
         template = cursors.as_written(scope)
         found.classes[template.get_usr()] = str(spell(scope.type))
         if kind(template) == CursorKind.CLASS_TEMPLATE:
-            for index, parameter in enumerate(cursors.children(template, *cursors.TEMPLATE_PARAMETERS)):
+            for index, parameter in enumerate(
+                cursors.children(template, *cursors.TEMPLATE_PARAMETERS)
+            ):
                 found.parameters[parameter.spelling] = _argument(scope, index, parameter)
     return found
 

@@ -9,9 +9,9 @@ from clang.cindex import Cursor, CursorKind
 from torchbindgen.model.cpp_type import UNKNOWN, CppType
 from torchbindgen.model.spec import OPERATORS, Class, Field, Function, Parameter, Routine, Spec
 from torchbindgen.readers.headers import cursors, protocols
-from torchbindgen.readers.headers.casters import probe_casters
 from torchbindgen.readers.headers.assembly import Alias
 from torchbindgen.readers.headers.bodies import failing_bodies
+from torchbindgen.readers.headers.casters import probe_casters
 from torchbindgen.readers.headers.collector import ClassRecord, Collector
 from torchbindgen.readers.headers.defaults import OPAQUE, failing_defaults
 from torchbindgen.readers.headers.files import USER, Files

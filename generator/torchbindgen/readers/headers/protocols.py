@@ -37,12 +37,12 @@ def instantiated_operators(
     for cpp in classes:
         own = _VALUE.format(f"::{cpp}&")
         others = [a for a in cpp.args if a.name[0].isalpha() and a.name not in ("true", "false")]
-        operands = [_VALUE.format(other) for other in dict.fromkeys(map(str, (*others, "double")))]
-        for symbol in symbols:
+        operands = [_VALUE.format(other) for other in dict.fromkeys(map(str, others or ["double"]))]
+        expressions += [f"{_VALUE.format('std::ostream&')} << {own}"] * ("<<" in symbols)
+        for symbol in symbols if cpp.args or cpp.empty_brackets else ():
             expressions += [f"{own} {symbol} {other}" for other in (own, *operands)]
             expressions += [f"{other} {symbol} {own}" for other in operands]
             expressions += [f"{symbol}{own}"] * (symbol in ("-", "+", "~"))
-            expressions += [f"{_VALUE.format('std::ostream&')} << {own}"] * (symbol == "<<")
     for _, alias in _typed(parser, expressions):
         for call, _parent in cursors.descendants(alias, CursorKind.CALL_EXPR):
             called = call.referenced
