@@ -47,6 +47,7 @@ def models():
     folder, project = ROOT / "build" / "test-models", PROJECTS / "models"
     folder.mkdir(parents=True, exist_ok=True)
     inputs = ["--header", project / "include", "--source", project / "src"]
+    inputs += ["--extra", project / "extra.cpp"]
     regenerate(*inputs, "--package", "models", cwd=folder, CXXFLAGS="")
     return _imported("models", folder / "generated")
 

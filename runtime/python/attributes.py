@@ -60,6 +60,8 @@ def write(module: Any, name: str, value: Any) -> bool:
         vars(module)[name].become(value)
     elif name != "training" and hasattr(type(module), name):
         diversion.mark(module)
+    elif not isinstance(value, torch.Tensor | torch.nn.Module | None):  # those reach its registries
+        module._cpp_class.refuse_unbound(name)
     return name in _REGISTRIES
 
 

@@ -56,6 +56,8 @@ class ClassInfo:
     # The fields from whose values a constructor can be called, if there are such.
     constructor_fields: tuple[str, ...] | None = None
     opaque_fields: tuple[str, ...] = ()  # those that Python can neither read nor copy
+    # The public ones that Python lacks, each with the reason.
+    unbound_fields: Mapping[str, str] = field(default_factory=dict)
     virtuals: tuple[str, ...] = ()  # the Python names of the methods that a subclass may override
 
     # For structs.
@@ -75,3 +77,10 @@ class ClassInfo:
     declares_forward: bool = False  # a header declares its forward and leaves the body to a symbol
     twin: Twin | None = None
     new_container: Callable[[], object] | None = None  # a container's empty constructor
+
+    def refuse_unbound(self, name: str) -> None:
+        """An attribute of that name would look like the field, and never reach C++."""
+        if reason := self.unbound_fields.get(name):
+            raise AttributeError(
+                f"cannot set '{name}' of {self.name}, as it is not bound: {reason}"
+            )

@@ -93,10 +93,16 @@ class Struct:
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._cpp_class.values and not isinstance(getattr(type(self), name), property):
             raise AttributeError(f"'{name}' is an option; set it with .{name}(value)")
+        self._cpp_class.refuse_unbound(name)
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        values = ", ".join(f"{name}={value!r}" for name, value in self._cpp.items().items())
+        def shown(name: str, value: object) -> str:
+            # Pointers may lead in a circle.
+            is_pointee = isinstance(value, Struct) and name in self._cpp_class.opaque_fields
+            return f"{name}={type(value).__name__}(...)" if is_pointee else f"{name}={value!r}"
+
+        values = ", ".join(shown(*item) for item in self._cpp.items().items())
         return f"{type(self).__name__}({values})"
 
     def __eq__(self, other: object) -> bool:

@@ -120,6 +120,7 @@ class Class(Entity):
     final: bool = False
     aggregate: bool = False
     copyable: bool = True
+    movable: bool = True  # it can be moved or copied. Only a user's class says that it cannot
     element: CppType | None = None  # what its own `begin` and `end` lead over
     # What a pybind11 caster in the headers calls it. An enum or a library's type can have one too.
     caster: str | None = None

@@ -80,6 +80,7 @@ class ClassPlanner:
             name=self.entry.python,
             constructor_fields=constructors.fields,
             opaque_fields=tuple(self.fields.opaque),
+            unbound_fields=tuple(self.fields.unbound.items()),
             virtuals=tuple(dict.fromkeys(virtual.python for virtual in virtuals or ())),
             new_container=constructors.new_container,
         )
@@ -145,7 +146,7 @@ class ClassPlanner:
         """Python takes the hash from a class with `__eq__`, and its truth from `__len__`."""
         # A struct hashes by identity if it has a field that the runtime itself cannot convert.
         is_module = self.is_module
-        if ("__eq__" in methods and is_module) or (self.fields.has_casters and not is_module):
+        if ("__eq__" in methods and is_module) or (self.fields.cast and not is_module):
             self.attributes["__hash__"] = Name("_rt.identity_hash")
         elif "__eq__" in methods:
             self.attributes["__hash__"] = Name("_rt.Struct.__hash__")

@@ -73,7 +73,7 @@ class ConstructorPlanner:
         function = self.planner.function(self.definition, bound, settable=settable)
         overloads = function.overloads
         if self.spec.aggregate and settable and not bound[0].callee.parameters:
-            overloads = (self._by_fields(bound[0], settable),)
+            overloads = tuple(self._by_fields(bound[0], each) for each in self._orders(settable))
         overloads += self._by_options(bound, stubs_of)
         function = replace(function, overloads=overloads, wrapper="constructor")
         return Constructors(function, bound, self._constructor_fields(bound))
@@ -130,6 +130,12 @@ class ConstructorPlanner:
             )
             for name, accepts, cpp, default in settable
         ]
+
+    def _orders(self, settable: list[PythonParameter]) -> list[list[PythonParameter]]:
+        """The first release bound no lenient field, and a call that leaves those out still fits."""
+        lenient = {public.name for public in self.fields.public if public.is_lenient}
+        strict = [parameter for parameter in settable if parameter.name not in lenient]
+        return [settable] if settable[: len(strict)] == strict else [strict, settable]
 
     def _by_fields(self, empty: BoundOverload, settable: Sequence[PythonParameter]) -> Overload:
         """An aggregate takes its fields in order, as braces do."""

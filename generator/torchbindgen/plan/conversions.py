@@ -103,6 +103,10 @@ class Conversions:
     def casters(self, needs: Iterable[CppType]) -> tuple[Caster, ...]:
         return tuple(cast.caster for cpp in sorted(needs, key=str) if (cast := self.cast(cpp)))
 
+    def is_lenient(self, conversion: Conversion) -> bool:
+        """Whether it takes values that are meant for another type: None, or a str for a path."""
+        return conversion.refers or bool(self.casters(conversion.needs))
+
     def in_place(self, cpp: CppType) -> Conversion | None:
         """For a field that cannot be copied, which Python can at best look at where it lies."""
         cpp = cpp.decayed

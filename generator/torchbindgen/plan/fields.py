@@ -21,6 +21,7 @@ class PublicField:
     accepts: Annotation | None  # None if Python cannot set it
     gives: Annotation
     has_tensors: bool
+    is_lenient: bool  # see Conversions.is_lenient
     doc: str
 
 
@@ -34,7 +35,8 @@ class Fields:
     options: list[BoundOption] = field(default_factory=list)
     opaque: list[str] = field(default_factory=list)  # what a copy would lose
     static: list[tuple[Class, Field]] = field(default_factory=list)  # the public ones, by owner
-    has_casters: bool = False
+    cast: list[str] = field(default_factory=list)  # those that pybind11 converts
+    unbound: dict[str, str] = field(default_factory=dict)  # public ones, each with its obstacle
 
 
 def plan_fields(
@@ -103,12 +105,14 @@ class _FieldPlanner:
             )
             if not is_public:  # Python misses it only in a copy
                 obstacle.remedy = Remedy("rebuilt")
+            elif not (is_shown or decided.skip or member.name in self.nearer):
+                self.fields.unbound[names.legal(member.name, self.reserved)] = str(obstacle)
             if not is_shown and (is_public or not harmless):
                 unwanted = decided.skip and Unbindable(decided.skip, remedy=None)
                 self._skip(owner, member.name, unwanted or obstacle)
             return
         if self.conversions.casters(conversion.needs):
-            self.fields.has_casters = True
+            self.fields.cast.append(member.name)
             if decided.rebuilt and not is_public:
                 return
         self.collected.needs |= conversion.needs
@@ -170,6 +174,7 @@ class _FieldPlanner:
             accepts=conversion.accepts,
             gives=conversion.gives,
             has_tensors=conversion.tensors,
+            is_lenient=self.conversions.is_lenient(conversion) or conversion.is_view,
             doc=decided.doc or member.doc,
         )
         self.fields.public.append(public)

@@ -62,6 +62,7 @@ class Inventory:
         self.matcher = OverrideMatcher(request.overrides.overrides)
         self.classes = {spec.cpp: spec for spec in request.specs if isinstance(spec, Class)}
         self.holders = {spec.holder: spec.cpp for spec in self.classes.values() if spec.holder}
+        self._holder_names = Counter(holder.name for holder in self.holders)
         self.entries: list[Entry] = []
         self.types: dict[CppType, Entry] = {}  # the bound classes and enums
         self.left_out: list[Outcome] = []
@@ -218,7 +219,12 @@ class Inventory:
     def _short_name(self, spec: Spec) -> str:
         outer = self._enclosing.get(spec.cpp.namespace)
         prefix = self._short_name(outer) if outer and not names.is_libtorch(spec.cpp) else ""
-        return prefix + names.preferred_name(spec)
+        holder = spec.holder if isinstance(spec, Class) else None
+        # A holder that is a template has one name for all its instantiations.
+        is_shared = holder and (
+            self._holder_names[holder.name] > 1 or holder.name == known_types.HOLDER
+        )
+        return prefix + (spec.name if is_shared else names.preferred_name(spec))
 
     def _default_name(self, spec: Spec) -> str:
         return names.dotted(self._module(spec), self._short_name(spec))

@@ -86,8 +86,7 @@ STATELESS = frozenset(
 )
 UNCOPYABLE = STATELESS | {"std::atomic", "std::thread", "std::future", "std::promise"}
 # These also take values that another overload is meant for.
-WIDE = FLOATS | {"c10::Scalar", FUNCTION, ANY_MODULE, *CASTERS}
-WIDEST = frozenset({"c10::IValue", "std::complex", DURATION})  # even those for a float
+WIDE = FLOATS | {"c10::Scalar", FUNCTION, ANY_MODULE, "c10::IValue"}
 # C++ takes these by mutable reference to use them, and not to give a new one back.
 INPUTS = frozenset({"at::Generator", "c10::Device", "c10::TensorOptions", FUNCTION})
 

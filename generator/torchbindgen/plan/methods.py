@@ -140,9 +140,12 @@ class MethodPlanner:
     def _report_ends(self) -> None:
         """The one that `__iter__` calls is reported already, as bound or as skipped."""
         reported = {outcome.subject for outcome in self.collected.outcomes}
-        for routine in (r for each in self.own.values() for r in each if self._only_iterates(r)):
-            if self._subject(routine) not in reported:
-                self._report([routine], "provided", "iteration")
+        ends = [r for each in self.own.values() for r in each if self._only_iterates(r)]
+        ends = [routine for routine in ends if self._subject(routine) not in reported]
+        if any(function.name == "__iter__" for function in self.methods.functions):
+            self._report(ends, "provided", "iteration")
+        else:
+            self._report(ends, "skipped", "it serves iteration, which is not bound")
 
     def python_name(self, owner: Class, routine: Routine) -> str | None:
         """Of a method that the class declares or inherits. None if Python does not see it."""

@@ -70,7 +70,7 @@ class Callee:
 
 def plan_callee(conversions: Conversions, candidate: Candidate) -> Callee:
     routine = candidate.routine
-    if routine.unsupported == "template":
+    if routine.unsupported == "template" and routine.name:
         raise Unbindable("a template; name an instantiation under `instantiate`", INSTANTIATE)
     if routine.unsupported:
         raise Unbindable(f"C++ marks it as: {routine.unsupported}; wrap it in a plain function")
@@ -120,6 +120,9 @@ def _returned(conversions: Conversions, routine: Routine, result: Conversion) ->
         return cpp
     if not result.copyable and cpp.is_reference:
         raise Unbindable(f"it returns a reference to a {cpp.decayed}, which cannot be copied")
+    spec = conversions.inventory.classes.get(cpp.decayed)
+    if spec and conversions.is_object(cpp) and not spec.movable:
+        raise Unbindable(f"it returns a {cpp.decayed}, which can be neither copied nor moved")
     return cpp.decayed
 
 

@@ -9,6 +9,7 @@ from torchbindgen.model.cpp_type import VOID, CppType
 from torchbindgen.model.spec import Class, Enum, Routine
 from torchbindgen.plan import known_types as known
 from torchbindgen.plan import names
+from torchbindgen.plan.calls import Definition
 from torchbindgen.plan.conversions import Unbindable
 from torchbindgen.plan.cpp import CallOperator, Print
 from torchbindgen.plan.expressions import TypeName
@@ -16,6 +17,7 @@ from torchbindgen.plan.inventory import FreeOperator, Inventory
 from torchbindgen.plan.natives import Candidate
 from torchbindgen.plan.output import RENAME, WRAP, Outcome, Subject
 from torchbindgen.plan.python import PythonFunction, Wrapper
+from torchbindgen.plan.routines import RoutinePlanner
 
 if TYPE_CHECKING:
     from torchbindgen.plan.methods import MethodPlanner
@@ -44,9 +46,14 @@ def has_special_method(method: Routine) -> bool:
 def plan_operators(planner: "MethodPlanner", members: list[Routine]) -> Iterator[PythonFunction]:
     """`members` are those of the class's own operators that `has_special_method`."""
     candidates = [planner.candidate(routine) for routine in members]
-    for free in planner.inventory.operators:
-        if free.owner in planner.own_classes:
-            candidates.append(_as_method(planner, free))
+    own = [free for free in planner.inventory.operators if free.owner in planner.own_classes]
+    instantiated = {free.routine.name for free in own if not free.routine.unsupported}
+    for free in own:
+        candidate = _as_method(planner, free)
+        if free.routine.unsupported == "template" and free.routine.name in instantiated:
+            planner.collected.report(candidate.subject, "provided", "its instantiations")
+        else:
+            candidates.append(candidate)
     grouped: dict[_Special, list[Candidate]] = defaultdict(list)
     for candidate in sorted(candidates, key=lambda each: _symbol(each.routine) == _THREE_WAY):
         decided = planner.entry.decisions.member(candidate.routine.name)
@@ -64,6 +71,28 @@ def plan_operators(planner: "MethodPlanner", members: list[Routine]) -> Iterator
             yield _returning_self(function) if wrapper == "in_place" else function
 
 
+def plan_printer(planner: RoutinePlanner) -> str | None:
+    """The native through which `str` reaches an enum's `<<`, if it has one."""
+    entry = planner.entry
+    for free in planner.inventory.operators:
+        if _printed_type(free.routine) == entry.spec.cpp:
+            routine = replace(
+                free.routine, parameters=free.routine.parameters[1:], returns=known.STRING
+            )
+            subject = Subject(entry.spec.cpp, routine.name, free.routine)
+            candidate = Candidate(subject=subject, routine=routine, call=Print(free.namespace))
+            definition = Definition(
+                inventory=planner.inventory,
+                module=entry.module,
+                name="__str__",
+                role="function",
+                decided=entry.decisions.member(routine.name),
+            )
+            for bound in planner.bind(definition, routine.name, [candidate]):
+                return bound.callee.native.name
+    return None
+
+
 def without_a_class(inventory: Inventory) -> Iterator[Outcome]:
     """What became of the free operators of which no operand is one of the user's classes."""
     attached = {free.routine.name for free in inventory.operators if free.owner}
@@ -74,6 +103,8 @@ def without_a_class(inventory: Inventory) -> Iterator[Outcome]:
         subject = Subject(CppType(names.qualified(free.namespace, routine.name)), "", routine)
         is_template = routine.unsupported == "template"
         operands = {parameter.type.decayed for parameter in routine.parameters}
+        if _printed_type(routine) in inventory.types.keys() - inventory.classes.keys():
+            continue  # the enum has reported it
         if _symbol(routine) in _OF_FLAGS and (operands & flags or (is_template and flags)):
             yield Outcome(subject, "provided", "the operators of enum.Flag")
         elif is_template and routine.name in attached:
@@ -85,6 +116,11 @@ def without_a_class(inventory: Inventory) -> Iterator[Outcome]:
 
 def _symbol(routine: Routine) -> str:
     return routine.name.removeprefix("operator").strip()
+
+
+def _printed_type(free: Routine) -> CppType | None:
+    operands = [parameter.type.decayed for parameter in free.parameters]
+    return operands[1] if _symbol(free) == "<<" and operands[0] == _STREAM else None
 
 
 def _special(symbol: str, operands: int, is_reflected: bool = False) -> _Special | None:
@@ -108,7 +144,7 @@ def _as_method(planner: "MethodPlanner", free: FreeOperator) -> Candidate:
     method = replace(routine, parameters=tuple(operands), const=not own.is_mutable_reference)
     namespace = free.namespace if free.namespace != own.decayed.namespace else ""
     call: CallOperator | Print = CallOperator(_symbol(routine), free.is_reflected, namespace)
-    if _symbol(routine) == "<<" and free.is_reflected and operands[0].type.decayed == _STREAM:
+    if _printed_type(routine):
         method, call = replace(method, parameters=(), returns=known.STRING), Print(namespace)
     subject = Subject(planner.spec.cpp, routine.name, routine)
     return replace(planner.candidate(method), subject=subject, call=call)

@@ -82,7 +82,7 @@ def _plan_entries(conversions: Conversions) -> dict[str, Planned]:
                 case Class():
                     planned[entry.python] = ClassPlanner(conversions, entry, plan).plan()
                 case Enum():
-                    planned[entry.python] = _plan_enum(entry, entry.spec)
+                    planned[entry.python] = _plan_enum(conversions, entry, entry.spec)
                 case Function():
                     planned[entry.python] = _plan_function(conversions, entry, entry.spec)
                 case Variable():
@@ -127,40 +127,41 @@ def _vanished(inventory: Inventory, entry: Entry) -> Iterable[Outcome]:
             yield Outcome(Subject(spec.cpp, drift.member), "skipped", reason)
 
 
-def _binding(entry: Entry) -> Binding:
-    return Binding(
+def _planned(
+    entry: Entry, python: PythonEnum | PythonFunction | PythonVariable | None, collected: Collected
+) -> Planned:
+    binding = Binding(
         kind="enum" if isinstance(entry.spec, Enum) else "function",
         identifier=entry.identifier,
         python=entry.python,
         cpp=entry.spec.cpp,
         spec=entry.spec_file,
         header=entry.spec.header,
+        natives=tuple(collected.natives),
     )
+    outcomes, needs = tuple(collected.outcomes), frozenset(collected.needs)
+    return Planned(binding=binding, python=python, outcomes=outcomes, needs=needs)
 
 
-def _plan_enum(entry: Entry, spec: Enum) -> Planned:
-    values = tuple((names.enumerator(value.name), value.value) for value in spec.values)
-    doc = entry.decisions.whole.doc or spec.doc
-    return Planned(
-        binding=_binding(entry),
-        python=PythonEnum(
-            name=entry.name, spec=entry.spec_file, doc=doc, values=values, is_flag=spec.flags
-        ),
-        outcomes=(Outcome(Subject(spec.cpp), "bound", entry.python),),
-        needs=frozenset(),
+def _plan_enum(conversions: Conversions, entry: Entry, spec: Enum) -> Planned:
+    collected = Collected()
+    collected.report(Subject(spec.cpp), "bound", entry.python)
+    python = PythonEnum(
+        name=entry.name,
+        spec=entry.spec_file,
+        doc=entry.decisions.whole.doc or spec.doc,
+        values=tuple((names.enumerator(value.name), value.value) for value in spec.values),
+        is_flag=spec.flags,
+        printer=operators.plan_printer(RoutinePlanner(conversions, entry, collected)),
     )
+    return _planned(entry, python, collected)
 
 
 def _plan_variable(conversions: Conversions, entry: Entry, spec: Variable) -> Planned:
     collected = Collected()
     planner = RoutinePlanner(conversions, entry, collected)
     python = plan_variable(planner, Subject(spec.cpp), spec, entry.name, entry.decisions.whole)
-    return Planned(
-        binding=replace(_binding(entry), natives=tuple(collected.natives)),
-        python=python,
-        outcomes=tuple(collected.outcomes),
-        needs=frozenset(collected.needs),
-    )
+    return _planned(entry, python, collected)
 
 
 def _plan_function(conversions: Conversions, entry: Entry, spec: Function) -> Planned:
@@ -182,11 +183,8 @@ def _plan_function(conversions: Conversions, entry: Entry, spec: Function) -> Pl
             entry.decisions.complain(f"there is no function '{sibling}'")
     siblings = {names.dotted(entry.module, r.target(entry.name)) for r in decided.redirects}
     collected.needs |= {other.spec.cpp for other in inventory.entries if other.python in siblings}
-    return Planned(
-        binding=replace(_binding(entry), natives=tuple(collected.natives)),
-        python=planner.function(definition, bound, spec.doc) if bound else None,
-        outcomes=tuple(collected.outcomes),
-        needs=frozenset(collected.needs),
+    return _planned(
+        entry, planner.function(definition, bound, spec.doc) if bound else None, collected
     )
 
 

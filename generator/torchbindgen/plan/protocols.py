@@ -102,5 +102,5 @@ def _nullary(inventory: Inventory, spec: Class, name: str) -> tuple[Class, Routi
         if declared := [method for method in owner.methods if method.name == name]:
             public = (m for m in declared if m.access == "public" and not m.static)
             found = next((method for method in public if not method.parameters), None)
-            return found and (owner, found)
+            return (owner, found) if found else None
     return None

@@ -183,6 +183,7 @@ class ClassInfo:
     name: str
     constructor_fields: tuple[str, ...] | None = None
     opaque_fields: tuple[str, ...] = ()
+    unbound_fields: tuple[tuple[str, str], ...] = ()
     virtuals: tuple[str, ...] = ()
     values: tuple[str, ...] = ()
     attributes: tuple[tuple[str, tuple[tuple[str, ...], ...]], ...] = ()
@@ -258,6 +259,7 @@ class PythonEnum:
     doc: str
     values: tuple[tuple[str, int], ...]
     is_flag: bool = False
+    printer: str | None = None  # the native for `str`
 
 
 @dataclass(frozen=True)

@@ -169,14 +169,20 @@ class RoutinePlanner:
                 self.collected.report(each.candidate.subject, "provided", reason)
         return [best]
 
-    def _breadth(self, callee: Callee) -> tuple[int, int, int]:
+    def _breadth(self, callee: Callee) -> tuple[int, int, int, int]:
         """Narrow overloads go first: an int also passes as a float, and a class as its base."""
         classes, holders = self.inventory.classes, self.inventory.holders
         nodes = [node for parameter in callee.parameters for node in parameter.type.walk()]
         objects = [classes[c] for n in nodes if (c := holders.get(n, n.decayed)) in classes]
         depth = sum(len(spec.bases) for spec in objects if not spec.options)
         return (
-            sum((n.name in known_types.WIDE) + (n.name in known_types.WIDEST) for n in nodes),
+            sum(
+                p.native.passing in ("output", "buffer")
+                or p.type.name == known_types.SPAN
+                or self.conversions.is_lenient(p.conversion)
+                for p in callee.parameters
+            ),
+            sum(node.name in known_types.WIDE for node in nodes),
             -depth,
             sum(_integer_widths(callee)),
         )

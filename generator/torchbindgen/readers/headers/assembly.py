@@ -63,6 +63,7 @@ class Assembly:
             base_only=self._is_base_only(record, holder),
             aggregate=self._traits.is_aggregate(cpp),
             copyable=self._traits.is_copyable(cpp),
+            movable=record.origin not in USER or self._traits.is_movable(cpp),
             constructors=self._constructors(record),
             fields=(*spec.fields, *self._fields_of_hidden_bases(cpp, hidden=False)),
             methods=(*spec.methods, *self._holder_methods(holder)),
@@ -134,9 +135,16 @@ class Assembly:
 
     def _constructors(self, record: ClassRecord) -> tuple[Routine, ...]:
         constructors = record.spec.constructors
+        cpp = record.spec.cpp
+        if record.origin in USER and not self._traits.is_destructible(cpp):
+            return tuple(
+                replace(each, unsupported="no public destructor")
+                if each.access == "public"
+                else each
+                for each in constructors
+            )
         if not record.generates_default:
             return constructors
-        cpp = record.spec.cpp
         if not self._traits.is_default_constructible(cpp) and not (
             record.origin in USER and self._traits.is_default_constructible_as_base(cpp)
         ):

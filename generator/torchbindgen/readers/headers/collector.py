@@ -101,9 +101,11 @@ class Collector:
                         self.add_all_in(part)
         return tuple(filter(None, found.values()))
 
-    def variable(self, cursor: Cursor) -> Variable:
-        self.add_all_in(cursor.type)
-        return self._reader.variable(cursor)
+    def variable(self, name: str, cursor: Cursor) -> Variable:
+        variable = self._reader.variable(name, cursor)
+        if not variable.unsupported:
+            self.add_all_in(cursor.type)
+        return variable
 
     def complete(self) -> None:
         """Reads until nothing more is wanted. Instantiations wait, to share a probe."""

@@ -258,6 +258,12 @@ def is_operator(routine: Cursor) -> bool:
     return bool(re.fullmatch(r"operator[-+*/%^&|~!=<>,]+", routine.spelling))
 
 
+def is_variable_template(cursor: Cursor) -> bool:
+    """libclang has no kind for one."""
+    is_named = kind(cursor) == CursorKind.UNEXPOSED_DECL and cursor.spelling.isidentifier()
+    return is_named and printed(cursor, TERSE_OUTPUT).startswith("template")
+
+
 def has_external_linkage(variable: Cursor) -> bool:
     return bool(variable.linkage == LinkageKind.EXTERNAL)
 

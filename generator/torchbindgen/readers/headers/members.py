@@ -11,7 +11,7 @@ from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.cursors import kind
 from torchbindgen.readers.headers.defaults import default_of
 from torchbindgen.readers.headers.files import USER, Files
-from torchbindgen.readers.headers.naming import declaration_of, qualified_name, spell
+from torchbindgen.readers.headers.naming import declaration_of, spell
 
 SOURCES: tuple[Source, ...] = ("header",)
 
@@ -78,15 +78,17 @@ class MemberReader:
                 for field in self.fields(member, member):
                     yield replace(field, access=cursors.access(cursor), unsupported=reason)
 
-    def variable(self, cursor: Cursor) -> Variable:
-        cpp = _value_type(cursor)
+    def variable(self, name: str, cursor: Cursor) -> Variable:
+        is_template = cursors.is_variable_template(cursor)
+        cpp = UNKNOWN if is_template else _value_type(cursor)
         is_mutable = not (cpp.const or cpp.is_reference or cpp.name == ARRAY)
         is_local = is_mutable and not cursors.has_external_linkage(cursor)
+        reason = "static, so each source has its own" if is_local else None
         return Variable(
             name=cursor.spelling,
-            cpp=CppType(qualified_name(cursor)),
+            cpp=CppType(name),
             type=cpp,
-            unsupported="static, so each source has its own" if is_local else None,
+            unsupported="template" if is_template else reason,
             symbol=_variable_symbol(cursor),
             header=self._files.header(cursor),
             sources=SOURCES,

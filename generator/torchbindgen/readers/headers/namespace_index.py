@@ -57,7 +57,9 @@ class NamespaceIndex:
             if not prefix and self._is_foreign(cursor):
                 continue
             origin = self._files.origin(cursor)
-            if kind(cursor) in cursors.NAMESPACES:
+            if origin == Origin.LISTED and cursors.is_variable_template(cursor):
+                self.variables[f"{prefix}{cursor.spelling}"] = cursor
+            elif kind(cursor) in cursors.NAMESPACES:
                 inner = prefix if cursors.is_transparent(cursor) else f"{prefix}{cursor.spelling}::"
                 on_the_way = any(name.startswith(inner) for name in self._namespaces) and inner
                 if origin != Origin.SYSTEM or on_the_way or self.is_asked_for(inner):

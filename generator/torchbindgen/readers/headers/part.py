@@ -63,7 +63,7 @@ def read_part(
     """
     for cursor in index.types:
         collector.add(cursor, is_requested=True)
-    variables = [collector.variable(cursor) for cursor in index.variables.values()]
+    variables = [collector.variable(name, cursor) for name, cursor in index.variables.items()]
     functions = [
         _function(name, cpp, [cursor], collector, files) for name, cpp, cursor in instantiated
     ]

@@ -11,6 +11,7 @@ from torchbindgen.readers.headers.naming import spell
 from torchbindgen.readers.headers.parsing import Parser
 
 _PROBE = "torchbindgen_protocol_"
+_BOOLEANS = ("true", "false")
 _VALUE = "std::declval<{}>()"
 
 
@@ -36,8 +37,8 @@ def instantiated_operators(
     expressions = []
     for cpp in classes:
         own = _VALUE.format(f"::{cpp}&")
-        others = [a for a in cpp.args if a.name[0].isalpha() and a.name not in ("true", "false")]
-        operands = [_VALUE.format(other) for other in dict.fromkeys(map(str, others or ["double"]))]
+        others = [str(a) for a in cpp.args if a.name[0].isalpha() and a.name not in _BOOLEANS]
+        operands = [_VALUE.format(other) for other in dict.fromkeys(others or ["double"])]
         expressions += [f"{_VALUE.format('std::ostream&')} << {own}"] * ("<<" in symbols)
         for symbol in symbols if cpp.args or cpp.empty_brackets else ():
             expressions += [f"{own} {symbol} {other}" for other in (own, *operands)]

@@ -1,4 +1,4 @@
-"""Whether classes can be copied, built from no arguments, or initialised as aggregates.
+"""Whether classes can be copied, moved, destroyed, built from nothing, or are aggregates.
 
 The compiler is asked first. It looks only at declarations, so it overlooks two things that fail
 in a body: copying a container of move-only elements, and a holder that default-constructs a
@@ -60,7 +60,13 @@ class Traits:
         self._answers = answers
 
     def is_aggregate(self, cpp: CppType) -> bool:
-        return "aggregate" in self._answers[cpp]
+        return "aggregate" in self._answers[cpp] and self.is_destructible(cpp)
+
+    def is_destructible(self, cpp: CppType) -> bool:
+        return "indestructible" not in self._answers[cpp]
+
+    def is_movable(self, cpp: CppType) -> bool:
+        return "immovable" not in self._answers[cpp]
 
     def is_copyable(self, cpp: CppType) -> bool:
         return "copyable" in self._answers[cpp] and self._copy_compiles(cpp, frozenset())
@@ -120,7 +126,8 @@ def _probe(spec: Class, index: int) -> str:
     copying = (
         "struct copyable : T { copyable(const copyable&) = default; };"
         if spec.abstract
-        else "enum { copyable = __is_constructible(T, const T&) };"
+        else "enum { copyable = __is_constructible(T, const T&),"
+        " immovable = !__is_constructible(T, T&&), indestructible = !std::is_destructible_v<T> };"
     )
     is_base = spec.abstract or any(each.access == "protected" for each in spec.constructors)
     deriving = "struct derived : T { derived() = default; };" if is_base and not spec.final else ""

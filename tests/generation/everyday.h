@@ -1,0 +1,75 @@
+#include <torch/torch.h>
+
+#include <filesystem>
+#include <span>
+
+struct Point {
+  int x = 0;
+  Point operator+(const Point& other) const;
+  Point operator*(int factor) const;
+  void operator++();
+};
+Point operator-(const Point& a, const Point& b);
+Point operator/(const Point& a, int divisor);
+int operator%(const std::string& text, int count);
+
+struct Run {
+  int steps;
+  std::filesystem::path folder;
+  int seed;
+};
+
+struct Net : torch::nn::Module {
+  Net(std::string& name, torch::Device& device);
+  template <class T>
+  T convert(T value) {
+    return value;
+  }
+  void fill(float* data);
+  void adopt(std::unique_ptr<Point> point);
+  std::vector<Point*> points();
+  void load(torch::Tensor values);
+  void load(std::span<const float> values);
+  int count(int limit, int& found);
+  int count(int limit);
+};
+
+struct Rows : torch::data::datasets::Dataset<Rows> {
+  torch::data::Example<> get(size_t index) override;
+  std::optional<size_t> size() const override;
+};
+
+template <class T>
+T scale(T value) {
+  return value;
+}
+template <class T>
+T unnamed(T value);
+
+template <int N>
+struct PowerImpl : torch::nn::Module {};
+template <int N>
+struct Power : torch::nn::ModuleHolder<PowerImpl<N>> {
+  using torch::nn::ModuleHolder<PowerImpl<N>>::ModuleHolder;
+};
+void raise(Power<2> square, Power<3> cube);
+
+struct Pinned {
+  Pinned() = default;
+  Pinned(const Pinned&) = delete;
+};
+Pinned pinned();
+
+static int for_each_source = 0;
+template <class T>
+constexpr T kTau = T(6.28);
+
+namespace audio {
+int rate();
+}
+namespace video {
+constexpr int rate = 25;
+}
+
+std::complex<float> spin(std::complex<float> value);
+int mapped(const Point* point);

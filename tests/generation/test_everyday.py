@@ -1,0 +1,134 @@
+"""What ordinary declarations become, as far as the generated text shows."""
+
+import ast
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from commands import regenerate
+
+OVERRIDES = """\
+format: 1
+instantiate:
+  scale: scale<float>
+  convert: Net::convert<double>
+types:
+  - {type: const Point*, via: int64_t, from_via: reinterpret_cast<const Point*>(value)}
+  - {type: std::complex<float>, via: float, from_via: value, to_via: value.real()}
+overrides:
+  - match: Point
+    members:
+      operator*: {rename: times}
+      operator/: {skip: it rounds}
+"""
+
+
+class Package:
+    def __init__(self, folder, printed):
+        self.printed = printed
+        self.shard = (folder / "cpp/shard_0.cpp").read_text()
+        self.stub = (folder / "python/__init__.pyi").read_text()
+        self.report = (folder / "report.md").read_text()
+        self.members = json.loads((folder / "report.json").read_text())["members"]
+
+    def signatures(self, dotted):
+        scope = [ast.parse(self.stub)]
+        for name in dotted.split("."):
+            scope = [n for outer in scope for n in outer.body if getattr(n, "name", "") == name]
+        return [f"({ast.unparse(f.args)}) -> {ast.unparse(f.returns)}" for f in scope]
+
+    def outcome(self, member):
+        (found,) = [each for each in self.members if each["member"] == member]
+        return f"{found['status']}: {found['detail']}"
+
+    def remedy(self, member):
+        return self.report.partition(f"### `{member}`")[2].partition("###")[0]
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("everyday")
+    shutil.copy(Path(__file__).with_name("everyday.h"), folder)
+    (folder / "specs/p/overrides").mkdir(parents=True)
+    (folder / "specs/p/overrides/p.yaml").write_text(OVERRIDES)
+    regenerate("parse", "--header", "everyday.h", "--package", "p", cwd=folder)
+    result = regenerate("generate", "--package", "p", cwd=folder)
+    return Package(folder / "generated/p-src", result.stdout + result.stderr)
+
+
+def test_operators_follow_their_overrides(package):
+    assert package.signatures("Point.__add__") == ["(self, other: Point) -> Point"]
+    assert package.signatures("Point.__sub__") == ["(self, b: Point) -> Point"]
+    assert package.signatures("Point.times") and not package.signatures("Point.__mul__")
+    assert package.outcome("Point::operator/(const Point&, int)") == "skipped: it rounds"
+
+
+def test_a_mapped_type_wins_over_the_default(package):
+    assert package.signatures("mapped") == ["(point: int) -> int"]
+    assert package.signatures("spin") == ["(value: float) -> float"]
+    assert "pybind11/complex.h" not in package.shard
+
+
+def test_a_shard_includes_only_the_casters_that_it_needs(package):
+    assert "pybind11/stl/filesystem.h" in package.shard
+    assert "pybind11/chrono.h" not in package.shard and "convert_script.h" not in package.shard
+
+
+def test_instantiations_of_function_templates(package):
+    assert package.signatures("scale") == ["(value: float) -> float"]
+    assert package.signatures("Net.convert") == ["(self, value: float) -> float"]
+    assert "::scale<float>(value)" in package.shard and ".convert<double>(value)" in package.shard
+    assert package.outcome("scale(?)") == "provided: its instantiations"
+
+
+def test_the_instantiations_of_one_holder_have_names_of_their_own(package):
+    assert package.signatures("raise_") == ["(square: PowerImpl_2, cube: PowerImpl_3) -> None"]
+
+
+def test_a_constructor_takes_its_mutable_references(package):
+    expected = "(self, name: str, device: torch.device | str) -> None"
+    assert package.signatures("Net.__init__") == [expected]
+
+
+def test_a_lenient_overload_takes_no_call_from_a_strict_one(package):
+    assert package.signatures("Net.load")[0] == "(self, values: torch.Tensor) -> None"
+    assert package.signatures("Net.count") == [
+        "(self, limit: int) -> int",
+        "(self, limit: int, found: int=...) -> tuple[int, int]",
+    ]
+
+
+def test_an_aggregate_takes_its_fields_with_or_without_those_that_have_casters(package):
+    without, whole = package.signatures("Run.__init__")
+    assert "folder" not in without and whole.index("folder") < whole.index("seed")
+
+
+def test_a_constant_takes_no_name_from_a_function(package):
+    assert package.outcome("audio::rate()") == "bound: rate"
+    assert package.outcome("video::rate") == "bound: video.rate"
+
+
+@pytest.mark.parametrize(
+    ("member", "reason", "remedy"),
+    [
+        ("Net::fill(float*)", "raw pointer", 'type: "float*"'),
+        ("Net::adopt(std::unique_ptr<Point>)", "cannot give up", 'm.def("adopt", [](Net& self'),
+        ("Net::points()", "keep alive", 'm.def("points"'),
+        ("Point::operator++()", "an operator", '"operator++": {rename: NAME}'),
+        ("operator%(const std::string&, int)", "no operand", "m.def("),
+        ("unnamed(?)", "a template", 'NAME: "unnamed<ARGUMENTS>"'),
+        ("pinned()", "neither copied nor moved", 'm.def("pinned"'),
+        ("for_each_source", "each source has its own", "m.def("),
+        ("kTau", "template", "m.def("),
+    ],
+)
+def test_the_report_says_why_it_skips_and_what_to_write(package, member, reason, remedy):
+    assert package.outcome(member).startswith("skipped") and reason in package.outcome(member)
+    assert remedy in package.remedy(member)
+
+
+def test_what_a_class_inherits_from_libtorch_is_not_counted_as_skipped(package):
+    assert package.outcome("Rows::map(?)").startswith("skipped")
+    assert ", 10 skipped;" in package.printed
