@@ -118,7 +118,7 @@ def find_override(instance: object, name: str) -> object:
     if instance is None:
         return None
     definer = next((base for base in type(instance).__mro__ if name in vars(base)), None)
-    is_pythons = definer not in (None, torch.nn.Module) and not is_generated(definer)  # type: ignore[arg-type]
+    is_pythons = definer not in (None, torch.nn.Module) and not is_generated(definer)
     return getattr(instance, name) if is_pythons or name in vars(instance) else None
 
 

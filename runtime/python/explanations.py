@@ -8,15 +8,17 @@ from typing import Any
 def explain(
     module: Any, error: BaseException, args: Sequence[object], kwargs: Mapping[str, object]
 ) -> None:
-    """Edits the message of what the module's forward raised, so that the error keeps its type."""
-    rules = module._cpp_class.explanations
+    """Asks the rules of the module's class about what its forward raised."""
+    for rule in module._cpp_class.explanations:
+        add_cause(error, rule(module, *_in_order(module, args, kwargs)))
+
+
+def add_cause(error: BaseException, cause: str | None) -> None:
+    """Edits the message, so that the error keeps its type."""
     is_about_values = isinstance(error, RuntimeError | ValueError | IndexError)
-    if not (rules and is_about_values and error.args and isinstance(error.args[0], str)):
-        return
-    arguments = _in_order(module, args, kwargs)
-    for cause in filter(None, (rule(module, *arguments) for rule in rules)):
-        if cause not in error.args[0]:
-            error.args = (f"{error.args[0]}\n{cause}", *error.args[1:])
+    message = error.args[0] if is_about_values and error.args else None
+    if cause and isinstance(message, str) and cause not in message:
+        error.args = (f"{message}\n{cause}", *error.args[1:])
 
 
 def _in_order(module: Any, args: Sequence[object], kwargs: Mapping[str, object]) -> list[object]:

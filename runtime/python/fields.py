@@ -92,7 +92,7 @@ def _live_class(plain: type, changes: str, show: Callable[[Any, Any], Iterable[A
     return type(plain.__name__, (plain,), members)
 
 
-_LIVE = {
+_LIVE: dict[type, Any] = {
     list: _live_class(
         list,
         "__setitem__ __delitem__ __iadd__ __imul__ append extend insert pop remove clear sort "

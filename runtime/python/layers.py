@@ -19,6 +19,18 @@ _OF_EVERY_MODULE = frozenset(vars(nn.Module()))
 _STATE = ("_parameters", "_buffers", "_modules", "_cpp")
 
 
+class _Sizes(tuple[Any, ...]):
+    """An option that is a vector in C++ and a tuple in torch.nn. It equals a list as well."""
+
+    __hash__ = tuple.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return tuple(self) == (tuple(other) if isinstance(other, list) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
 class Layer(Module):
     _cpp_class = Module._cpp_class
     # The attributes that the constructor of each torch.nn class sets.
@@ -30,7 +42,9 @@ class Layer(Module):
 
     def __getattr__(self, name: str) -> Any:
         try:
-            return super().__getattr__(name)
+            value = super().__getattr__(name)
+            is_option = isinstance(value, list) and self._cpp_class.attributes[name][0].option
+            return _Sizes(value) if is_option else value
         except AttributeError:
             twin = self._cpp_class.twin
             if twin is not None and name in twin.lacking:
@@ -153,7 +167,7 @@ def _setting(layer: Any, attribute: str) -> Any:
 def _argument(value: Any, default: object) -> Any:
     if isinstance(value, Layer):
         return _blank_twin(value)
-    if isinstance(value, list):
+    if isinstance(value, list | _Sizes):
         return tuple(value) if len(value) != 1 or default is not None else value[0]
     return value
 

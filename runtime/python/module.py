@@ -165,7 +165,7 @@ class Module(torch.nn.Module):
 
     def named_modules(self, *args: Any, **kwargs: Any) -> Iterator[tuple[str, torch.nn.Module]]:
         self._cpp_refresh()
-        return super().named_modules(*args, **kwargs)  # type: ignore[no-any-return]
+        return super().named_modules(*args, **kwargs)
 
     def _save_to_state_dict(self, *args: Any, **kwargs: Any) -> None:
         self._cpp_refresh()

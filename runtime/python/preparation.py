@@ -34,7 +34,7 @@ class Preparation:
             self._push_weights(module, path, is_reachable)
         for guard in module._cpp_class.state_guards:
             if guard.when(module, self.computes):
-                raise RuntimeError(guard.message)
+                raise ValueError(guard.message)
         children = link.children
         is_reachable = is_reachable and (link.is_container or not link.is_prebuilt)
         for name, child in list(children.shown.items()):

@@ -1,6 +1,7 @@
 """Every use of what torch keeps private in Python. A new torch is checked against this file.
 
 A module's own registries and hook dicts are exempt, as is overriding one of its methods.
+What is slow to import is imported late.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -10,11 +11,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._dispatch.python import enable_python_dispatcher as enable_python_dispatcher
+from torch._subclasses.fake_tensor import FakeTensor as FakeTensor
+from torch._subclasses.fake_tensor import FakeTensorMode as FakeTensorMode
 from torch.nn.modules import module as _module
 from torch.nn.utils.stateless import _reparametrize_module
 from torch.utils import _python_dispatch, _pytree
 
 pytree = _pytree
+TorchDispatchMode = _python_dispatch.TorchDispatchMode
 GLOBAL_HOOKS = (
     _module._global_forward_hooks,
     _module._global_forward_pre_hooks,
@@ -29,7 +34,7 @@ fake_mode: Callable[[], Any] = partial(
 
 def use_count(tensor: Tensor) -> int:
     """How many references C++ has to the tensor, Python's own object being one."""
-    return tensor._use_count()
+    return int(tensor._use_count())  # type: ignore[attr-defined]
 
 
 def storage_identity(tensor: Tensor) -> int:
@@ -66,7 +71,7 @@ def jit_graph() -> Any:
     return torch._C._get_tracing_state().graph()
 
 
-class Intercepting(_python_dispatch.TorchDispatchMode):  # type: ignore[no-untyped-call]
+class Intercepting(TorchDispatchMode):  # type: ignore[no-untyped-call]
     """Shows `handler` each operator and its arguments. It answers, or gives NotImplemented."""
 
     def __init__(self, handler: Callable[[Any, Any], Any]) -> None:
@@ -110,3 +115,57 @@ def let_dynamo_trace(cls: type) -> None:
 
 def mark_static(tensor: Tensor) -> None:
     torch._dynamo.mark_static(tensor)
+
+
+# What follows is for export.
+
+
+def schema_of(operator: object) -> torch.FunctionSchema | None:
+    return operator._schema if isinstance(operator, torch._ops.OpOverload) else None
+
+
+@contextmanager
+def as_in_export() -> Iterator[None]:
+    """Sets the flags that code sees during an export, such as `torch.compiler.is_exporting()`."""
+    from torch._export.utils import _compiling_state_context
+    from torch.export._trace import _ignore_backend_decomps
+
+    with _compiling_state_context(), _ignore_backend_decomps():
+        yield
+
+
+def below_autograd(is_below: bool) -> Any:
+    """Autograd breaks `linear` and its like into parts. Below it, a mode sees them whole."""
+    key = torch._C.DispatchKey.AutogradFunctionality
+    return torch._C._SetExcludeDispatchKeyGuard(key, is_below)
+
+
+def map_dynamic_shapes(
+    function: Callable[[Any, Any, Any], Any], model: Any, arguments: Any, declared: Any
+) -> Any:
+    """Checks `dynamic_shapes`, and maps it with `function(path, input, declaration)`."""
+    from torch.export import dynamic_shapes
+
+    named = dynamic_shapes._combine_args(model, *arguments)
+    dynamic_shapes._check_dynamic_shapes(named, declared)
+    tree = named if isinstance(declared, dict) else type(declared)(named.values())
+    return dynamic_shapes._tree_map_with_path(function, tree, declared, tree_name="inputs")
+
+
+def new_size(shape_env: Any, name: str, example: int, least: int, most: int) -> torch.SymInt:
+    from torch._dynamo.source import ConstantSource
+    from torch.fx.experimental.symbolic_shapes import DimDynamic
+
+    symbol = shape_env.create_symbol(example, ConstantSource(name), DimDynamic.DYNAMIC)
+    shape_env.constrain_symbol_range(symbol, least, most)
+    return shape_env.create_symintnode(symbol, hint=example)  # type: ignore[no-any-return]
+
+
+def value_range(least: int, most: int) -> Any:
+    from torch.utils._sympy.value_ranges import ValueRanges
+
+    return ValueRanges(least, most)
+
+
+def assert_operator() -> Any:
+    return torch.ops.aten._assert_scalar.default

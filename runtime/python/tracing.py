@@ -38,7 +38,8 @@ def watched(type_name: str) -> AbstractContextManager[None]:
 @contextmanager
 def _warning_of_reads(type_name: str) -> Iterator[None]:
     """torch.jit.trace notices reads of values and of sizes only when Python code makes them."""
-    graph, reads = jit_graph(), {}
+    graph = jit_graph()
+    reads: dict[str, None] = {}
     start = len(list(graph.nodes()))
 
     def note_read(operator: Any, args: Any) -> Any:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from torchbindgen.build.failures import explain_failure
+from torchbindgen.build.failures import CompileError
 
 SPEC = "format: 1\nkind: class\nname: {0}\ncpp: {0}\nbases: [{1}]\n"
 OVERRIDE = "specs/torchcpp/overrides/own.yaml"
@@ -113,6 +113,6 @@ def test_a_compile_error_names_the_spec_and_the_log(project):
     shard = project / "generated/own-src/cpp/shard_0.cpp"
     line = next(n for n, text in enumerate(shard.read_text().split("\n"), 1) if "scaled" in text)
     output = ["FAILED: shard_0.cpp.o", f"{shard}:{line}:7: error: no matching function"]
-    message = str(explain_failure(output, Path("build.log")))
+    message = str(CompileError(output, Path("build.log")))
     assert "the bindings of Point.yaml do not compile" in message
     assert "no matching function" in message and "build.log" in message

@@ -17,7 +17,7 @@ def test_each_signed_overload_is_reachable(models, number, chosen):
 
 @pytest.mark.parametrize("number", [-1, 2**64])
 def test_a_number_that_fits_no_overload_is_refused(models, number):
-    with pytest.raises((TypeError, OverflowError)):
+    with pytest.raises(ValueError, match="expected an int from 0 to"):
         models.width(number)
 
 

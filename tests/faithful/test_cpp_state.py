@@ -174,15 +174,12 @@ def test_modules_that_are_copied_together_go_on_sharing(models, duplicate):
     assert second(X).sum() == 18 and config.scale == 1
 
 
-def test_replacing_a_captured_tensor_works_or_says_that_it_cannot(models):
+def test_using_a_captured_tensor_that_was_replaced_warns(models):
     late = models.Late()
     late.prepare()
-    try:
-        late.gain = torch.nn.Parameter(torch.zeros(2))
-    except (RuntimeError, models.BindingWarning) as error:
-        assert "gain" in str(error)
-    else:
-        assert late(X).sum() == 0
+    late.gain = torch.nn.Parameter(torch.zeros(2))
+    with pytest.warns(models.BindingWarning, match="still uses the old 'gain'"):
+        late(X)
 
 
 def test_a_captured_tensor_is_changed_in_place(models):

@@ -17,26 +17,14 @@ STEPS = int(os.environ.get("DIFFERENTIAL_STEPS", 20_000))
 @pytest.fixture(scope="module")
 def program():
     """It stays between runs, as it is slow to compile."""
-    program, source, libtorch = (
-        ROOT / "build/test-replay",
-        PROJECTS / "replay/replay.cpp",
-        find_torch(),
-    )
-    include, libraries = PROJECTS / "models/include", libtorch.root / "lib"
-    newest = max(
-        file.stat().st_mtime for file in (source, libtorch.version_file, *include.rglob("*.h"))
-    )
-    if not program.exists() or program.stat().st_mtime < newest:
+    program, source = ROOT / "build/test-replay", PROJECTS / "replay/replay.cpp"
+    include, libtorch = PROJECTS / "models/include", find_torch()
+    inputs = (source, libtorch.version_file, *include.rglob("*.h"))
+    if not program.exists() or any(f.stat().st_mtime > program.stat().st_mtime for f in inputs):
         command = [*find_compiler(), f"-std=c++{libtorch.standard}", source, "-o", program]
-        command += [
-            "-I",
-            include,
-            "-isystem",
-            libtorch.root / "include",
-            "-isystem",
-            libtorch.frontend,
-        ]
-        run([*command, f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-ltorch_cpu", "-lc10"], ROOT)
+        command += [f"-I{include}", *(f"-isystem{folder}" for folder in libtorch.include_dirs)]
+        command += [f"-L{libtorch.library_dir}", f"-Wl,-rpath,{libtorch.library_dir}"]
+        run([*command, "-ltorch_cpu", "-lc10"], ROOT)
     return program
 
 

@@ -44,6 +44,7 @@ UNBATCHED = {
     "RNN": ((4, 2), (STEPS,)),
     "GRU": ((4, 2), (STEPS,)),
     "LSTM": ((4, 2), (STEPS,)),
+    "GRUCell": ((4, 2), (STEPS[0],)),
     "NLLLoss": ((), (STEPS[0], torch.tensor(1))),
     "Unfold": ((2,), (STEPS[None],)),
 }
@@ -56,6 +57,13 @@ def test_unbatched_input_is_named_as_the_cause(torchcpp, name):
     getattr(torch.nn, name)(*arguments)(*inputs)
     with pytest.raises((RuntimeError, IndexError, ValueError), match=r"(?i)unbatched"):
         getattr(torchcpp.nn, name)(*arguments)(*inputs)
+
+
+def test_a_function_names_unbatched_input_too(torchcpp):
+    with pytest.raises(RuntimeError, match="unbatched"):
+        torchcpp.nn.functional.nll_loss(STEPS[0], torch.tensor(1))
+    with pytest.raises(RuntimeError, match="unbatched"):
+        torchcpp.nn.functional.unfold(STEPS[None], 2)
 
 
 def test_another_mistake_is_not_blamed_on_the_batch(torchcpp):

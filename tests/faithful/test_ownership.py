@@ -105,17 +105,14 @@ def test_a_constructor_keeps_views(models):
     assert (viewer.text(), viewer.shape()) == (fresh("n"), [2, 3])
 
 
-@isolated
-def test_a_copy_outlives_the_original_that_was_given_the_views(models):
-    copied = copy.copy(models.Viewer(fresh("n"), [2, 3]))
-    _kept = litter(models)
-    assert (copied.text(), copied.shape()) == (fresh("n"), [2, 3])
+def test_a_copy_that_would_lose_a_view_is_refused(models):
+    with pytest.raises(TypeError, match="cannot copy a Viewer whole"):
+        copy.copy(models.Viewer(fresh("n"), [2, 3]))
 
 
-@pytest.mark.parametrize("duplicate", [lambda module: module, copy.deepcopy], ids=["own", "copy"])
 @isolated
-def test_a_module_keeps_its_arguments(models, duplicate):
-    reshaper = duplicate(models.Reshaper(models.Config(scale=2), [3, 2]))
+def test_a_module_keeps_its_arguments(models):
+    reshaper = models.Reshaper(models.Config(scale=2), [3, 2])
     _kept = litter(models)
     assert reshaper(torch.ones(6)).tolist() == [[2, 2]] * 3
 

@@ -64,10 +64,12 @@ def test_torchinfo(same, x):
     ],
 )
 @pytest.mark.filterwarnings("ignore::UserWarning:captum")
-def test_captum_attributes_to_a_layer(same, x, method, path):
+def test_captum_attributes_to_a_layer(models, same, x, method, path):
     from captum import attr
 
     def experiment(net):
+        if method == "LayerDeepLift":  # it finds the activations by their exact class
+            models.use_torch_layers(net)
         return getattr(attr, method)(net.eval(), net.get_submodule(path)).attribute(x, target=1)
 
     same(experiment)

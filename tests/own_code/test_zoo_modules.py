@@ -90,23 +90,18 @@ def test_replacing_children(zoo, x):
     assert mlp(x).shape == (3, 5)
     tower.stem[1] = torch.nn.Sigmoid()
     assert_close(tower(x), tower.head(6 * tower.stem[0](x).sigmoid()))
-    for replace in (
-        lambda: setattr(mlp, "layer0", torch.nn.Linear(4, 2)),
-        lambda: setattr(tower, "head", zoo.Gain()),
-        lambda: tower.gains.append(torch.nn.ReLU()),
-    ):
-        with pytest.raises(TypeError, match="cannot make"):
-            replace()
+    mlp.layer0, tower.head = torch.nn.Linear(4, 2), zoo.Gain()
+    tower.gains.append(torch.nn.Softplus())
+    assert_close(mlp(x), mlp.layer0(x))
+    assert_close(tower(x), tower.head(tower.gains[-1](6 * tower.stem[0](x).sigmoid())))
 
 
-def test_hooks_run_in_a_sequential_and_warn_elsewhere(zoo, x):
+def test_hooks_run_in_a_sequential_and_on_a_member(zoo, x):
     tower, seen = zoo.Tower(), []
     tower.stem[0].register_forward_hook(lambda *arguments: seen.append(arguments[2].shape))
-    tower(x)
-    assert seen == [(3, 4)]
     tower.head.register_forward_hook(lambda *_: seen.append("head"))
-    with pytest.warns(zoo.BindingWarning, match="'head' will not run"):
-        tower(x)
+    tower(x)
+    assert seen == [(3, 4), "head"]
 
 
 def test_a_child_whose_class_is_not_bound_has_working_state(zoo, x):

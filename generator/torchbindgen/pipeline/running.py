@@ -203,7 +203,13 @@ class Run:
     def _forwards(self, project: ProjectFiles) -> "Forwards":
         from torchbindgen.pipeline.reading import forwards_of
 
-        return forwards_of(project, self.torch, self.cache)
+        forwards = forwards_of(project, self.torch, self.cache)
+        for each in forwards.skipped:
+            self._reporter.say(
+                f"warning: {each.path}:{each.line}: hooks and replacements miss the calls that "
+                f"C++ makes of this forward, as {each.reason}"
+            )
+        return forwards
 
     def _generate_without(self, unbindable: Unbindable) -> None:
         parses = self.stamp.inputs == self._inputs(parses=True)  # as the last generation did

@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch.export import ExportedProgram
 
+from ..torch_private import FakeTensorMode, as_in_export, reparametrized
 from .fitting import Fit, Sample, fit, flat_inputs
 from .ranges import Inputs, Point, moved
 from .recording import Recorder, Recording
 from .symbolic import dynamic_program
-from .torch_private import FakeTensorMode, as_in_export, reparametrized
 from .tracing import restoring_attributes, trace
 
 # The work that a check may take, in operator calls. It is not a time, so that a model gets the

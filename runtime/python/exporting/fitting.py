@@ -141,12 +141,12 @@ def _inline_no_grad(module: GraphModule) -> None:
     graph, wrapper = module.graph, torch.ops.higher_order.wrap_with_set_grad_enabled
     for node in graph.find_nodes(op="call_function", target=wrapper):
         enabled, attribute, *operands = node.args
-        body = module.get_submodule(attribute.target).graph
+        body: Any = module.get_submodule(attribute.target).graph
         if body.find_nodes(op="get_attr"):
             continue
         mapping = dict(zip(body.find_nodes(op="placeholder"), operands, strict=True))
         with graph.inserting_before(node):
-            results = graph.graph_copy(body, mapping)
+            results: Any = graph.graph_copy(body, mapping)
         for user in list(node.users):
             assert user.target is operator.getitem
             result = results[user.args[1]]

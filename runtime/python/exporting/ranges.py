@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.export import Dim, ShapesCollection
 
-from .torch_private import map_dynamic_shapes, pytree
+from ..torch_private import map_dynamic_shapes, pytree
 
 Point = tuple[int, ...]  # a value for each dynamic size, in the order of `Inputs.ranges`
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -147,7 +147,7 @@ def _dim_order(tensor: Tensor) -> list[int]:
     axes = list(range(tensor.dim()))
     if tensor.is_contiguous() or 0 in tensor.stride():
         return axes
-    return sorted(axes, key=lambda axis: -tensor.stride(axis))
+    return sorted(axes, key=lambda axis: -tensor.stride()[axis])
 
 
 def _distinct(leaves: list[Any]) -> list[Any]:

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .formulas import agree
-from .torch_private import (
+from ..torch_private import (
     FakeTensor,
     FakeTensorMode,
     TorchDispatchMode,
@@ -16,6 +15,7 @@ from .torch_private import (
     pytree,
     schema_of,
 )
+from .formulas import agree
 
 aten = torch.ops.aten
 # Code skips these where they would change nothing: indexing skips a slice of the whole length.

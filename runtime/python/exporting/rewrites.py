@@ -8,8 +8,8 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from ..torch_private import schema_of
 from .fitting import insert_before
-from .torch_private import schema_of
 
 aten = torch.ops.aten
 _POOLS = {
@@ -61,7 +61,7 @@ def _spell_out_lists(node: Node) -> None:
     parameters = list(arguments_of(node))
     values = {parameter.name: value for parameter, value in parameters}
     for parameter, value in parameters:
-        length = parameter.N
+        length = parameter.N  # type: ignore[attr-defined]
         if length is None and "transposed" in values:  # a convolution of any rank
             is_list = str(parameter.type) == "List[int]"
             length = values["weight"].meta["val"].dim() - 2 if is_list else None
@@ -85,7 +85,7 @@ def _scale_query(node: Node) -> None:
 
 def _pool_globally(node: Node) -> None:
     """`avg_pool2d(x, {x.size(2), x.size(3)})` is a mean."""
-    rank, reduction = _POOLS[node.target]
+    rank, reduction = _POOLS[node.target]  # type: ignore[index]
     values = {parameter.name: value for parameter, value in arguments_of(node)}
     image, kernel = values["self"], list(values["kernel_size"])
     kernel *= rank // len(kernel)

@@ -12,10 +12,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.fx.node import map_arg
 
-from .fitting import Fit, flat_inputs, insert_before
-from .ranges import Inputs, Point
-from .rewrites import allow_symbolic_sizes, arguments_of
-from .torch_private import (
+from ..torch_private import (
     FakeTensorMode,
     assert_operator,
     enable_python_dispatcher,
@@ -23,6 +20,9 @@ from .torch_private import (
     pytree,
     value_range,
 )
+from .fitting import Fit, flat_inputs, insert_before
+from .ranges import Inputs, Point
+from .rewrites import allow_symbolic_sizes, arguments_of
 
 aten = torch.ops.aten
 RECURRENT = (aten.lstm.input, aten.gru.input, aten.rnn_tanh.input, aten.rnn_relu.input)
@@ -88,6 +88,7 @@ def _call(node: Node, value_of: Callable[[Node], Any]) -> Any:
             return getattr(node.graph.owning_module, str(earlier.target))
         return value_of(earlier)
 
+    args: Any
     args, kwargs = map_arg((node.args, node.kwargs), argument)
     try:
         with torch.no_grad():
@@ -165,7 +166,8 @@ def _refuse_size_one(placeholders: dict[Node, Any], size: Any, name: str) -> Non
 def _signature(static: ExportedProgram, module: GraphModule) -> Any:
     """Outputs may have new names, and a returned size is no longer a constant."""
     signature = copy.deepcopy(static.graph_signature)
-    for spec, node in zip(signature.output_specs, module.graph.output_node().args[0], strict=True):
+    outputs: Any = module.graph.output_node().args[0]
+    for spec, node in zip(signature.output_specs, outputs, strict=True):
         if isinstance(node, Node):
             kinds = {torch.SymInt: SymIntArgument, torch.SymFloat: SymFloatArgument}
             if kind := kinds.get(type(node.meta["val"])):

@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 
+from ..explanations import add_cause
+
 
 def lstm_weights_misfit(lstm: Any) -> bool:
     """oneDNN reads as much of each weight as the sizes of the input and the state imply."""
@@ -29,12 +31,32 @@ def unbatched(dimensions: int, batch_axis: int = 0) -> Callable[..., str | None]
     """Explains a failure on input that torch.nn would take for one sample without a batch."""
 
     def explain(module: Any, input: object = None, *_: object) -> str | None:
-        if not isinstance(input, torch.Tensor) or input.dim() != dimensions:
-            return None
         axis = 0 if getattr(module, "batch_first", False) else batch_axis
-        return (
-            f"This {dimensions}-D input is unbatched, which torch.nn takes and libtorch's "
-            f"{type(module).__name__} does not. Add a batch with unsqueeze({axis})."
-        )
+        return _missing_batch(type(module).__name__, input, dimensions, axis)
 
     return explain
+
+
+class explaining_unbatched:
+    """The same for a function, whose call this surrounds. It is a class, as that costs least."""
+
+    __slots__ = ("facts",)
+
+    def __init__(self, function: str, input: object, dimensions: int, batch_axis: int = 0) -> None:
+        self.facts = (function, input, dimensions, batch_axis)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None:
+            add_cause(error, _missing_batch(*self.facts))
+
+
+def _missing_batch(callee: str, input: object, dimensions: int, axis: int) -> str | None:
+    if not isinstance(input, torch.Tensor) or input.dim() != dimensions:
+        return None
+    return (
+        f"This {dimensions}-D input is unbatched, which torch.nn takes and libtorch's {callee} "
+        f"does not. Add a batch with unsqueeze({axis})."
+    )
