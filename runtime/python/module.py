@@ -165,11 +165,11 @@ class Module(torch.nn.Module):
 
     def named_modules(self, *args: Any, **kwargs: Any) -> Iterator[tuple[str, torch.nn.Module]]:
         self._cpp_refresh()
-        return super().named_modules(*args, **kwargs)
+        return super().named_modules(*args, **kwargs)  # type: ignore[no-any-return]
 
     def _save_to_state_dict(self, *args: Any, **kwargs: Any) -> None:
         self._cpp_refresh()
-        super()._save_to_state_dict(*args, **kwargs)  # type: ignore[no-untyped-call]
+        super()._save_to_state_dict(*args, **kwargs)
 
     def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
         self._cpp_refresh()
