@@ -60,14 +60,15 @@ def plain_overload(
         PythonParameter(
             p.name, p.annotation, presets.get(p.name, presets.get(p.cpp_name, p.default))
         )
-        for p in callee.parameters
+        # Python need not give an output a first value, so those come last.
+        for p in sorted(callee.parameters, key=lambda each: each.native.passing == "output")
     ]
     # An override may give a default to a parameter ahead of one that has none.
     first = next((i for i, p in enumerate(parameters) if p.default is not None), len(parameters))
     last = next((i for i, p in enumerate(parameters) if i > first and p.default is None), None)
     if last is not None:
         parameters[last:] = [replace(p, kind="keyword") for p in parameters[last:]]
-    arguments = [Name(parameter.name) for parameter in parameters]
+    arguments = [Name(parameter.name) for parameter in callee.parameters]
     made = _overload(
         definition, callee, parameters, arguments, [*_struct_checks(definition, callee)]
     )

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from torchbindgen.model.cpp_type import POINTER, SIGNATURE, UNKNOWN, VOID, CppType
 from torchbindgen.model.spec import Class, Enum
 from torchbindgen.model.spelling import respell
 from torchbindgen.plan import known_types as known
 from torchbindgen.plan import names
+from torchbindgen.plan.casters import Cast, cast_of
+from torchbindgen.plan.cpp import Caster
 from torchbindgen.plan.expressions import (
     NONE,
     OBJECT,
@@ -21,18 +24,25 @@ from torchbindgen.plan.expressions import (
     union,
 )
 from torchbindgen.plan.inventory import Inventory
-from torchbindgen.plan.output import Subject, not_compiled
+from torchbindgen.plan.output import WRAP, Remedy, Subject, not_compiled
 
 _MAP_IT = "map it under `types` in an override"
 _ANY_MODULE = TypeName("torch.nn.Module")
 _TENSOR = TypeName("torch.Tensor")
 _STR = TypeName("builtins.str")
+BUFFER = TypeName("typing_extensions.Buffer")
+
+_HANDLES = (POINTER, known.SHARED_PTR)
 
 _Form = Callable[..., Annotation]  # a container's annotation, from those of its items
 
 
 class Unbindable(Exception):
     """Its text is the reason, for the report."""
+
+    def __init__(self, reason: str, remedy: Remedy | None = WRAP) -> None:
+        super().__init__(reason)
+        self.remedy = remedy
 
 
 class Unbuildable(Unbindable):
@@ -44,10 +54,11 @@ class Conversion:
     accepts: Annotation | None  # None if Python cannot supply one
     gives: Annotation | None
     nullable: bool = False  # it has an empty state, which Python sees as None
-    needs: frozenset[CppType] = frozenset()  # bound classes, enums and tags
+    needs: frozenset[CppType] = frozenset()  # bound classes, enums, tags, and types with casters
     tensors: bool = False  # it can hold one
     modules: bool = False
     is_view: bool = False  # it points into something that lasts only for a call
+    refers: bool = False  # it points to a bound object, which it does not keep alive
     copyable: bool = True
 
 
@@ -73,12 +84,29 @@ class Conversions:
             raise Unbindable(f"{cpp} does not own what it shows")
         if not conversion.copyable:
             raise Unbindable(f"{cpp} cannot be copied")
-        return conversion
+        # Only a whole result is tied to its owner. A module is safe, as a shared_ptr holds it.
+        is_loose = cpp.name == POINTER and not self.inventory.is_module(cpp.args[0].decayed)
+        return replace(conversion, gives=None) if is_loose else conversion
+
+    def one_way(self, cpp: CppType, lacking: Literal["from_via", "to_via"]) -> Unbindable:
+        """Says why a type cannot cross in one direction."""
+        if any(node.decayed in self.mapped for node in cpp.walk()):
+            return Unbindable(f"the override that maps {cpp.decayed} has no `{lacking}`")
+        if lacking == "from_via":
+            return Unbindable(f"Python cannot give up an object for a {cpp.decayed}")
+        return Unbindable(f"nothing would keep alive what a {cpp.decayed} points to")
+
+    def cast(self, cpp: CppType) -> Cast | None:
+        """Where pybind11 converts it."""
+        return None if cpp in self.mapped else cast_of(cpp, self.inventory.classes.get(cpp))
+
+    def casters(self, needs: Iterable[CppType]) -> tuple[Caster, ...]:
+        return tuple(cast.caster for cpp in sorted(needs, key=str) if (cast := self.cast(cpp)))
 
     def in_place(self, cpp: CppType) -> Conversion | None:
         """For a field that cannot be copied, which Python can at best look at where it lies."""
         cpp = cpp.decayed
-        if cpp in self.mapped:
+        if cpp in self.mapped or self.cast(cpp):
             return None
         if cpp in self.inventory.types:
             return replace(self.of(cpp), accepts=None)
@@ -107,26 +135,32 @@ class Conversions:
     def has_python_state(self, cpp: CppType) -> bool:
         """Whether an argument has state in Python, which must reach C++ before a call."""
         inventory = self.inventory
-        spec = inventory.classes.get(cpp)
+        spec = inventory.classes.get(cpp.args[0].decayed if cpp.name in _HANDLES else cpp)
         chain = [inventory.types.get(c.cpp) for c in inventory.chain(spec)] if spec else []
         return self.of(cpp).modules or any(e and e.decisions.whole.protocol for e in chain)
 
     def is_shared(self, cpp: CppType) -> bool:
         """Whether both sides refer to one object, so that each sees what the other does to it."""
-        handle = cpp == known.TENSOR or cpp.name in (known.SHARED_PTR, known.ANY_MODULE)
+        handle = cpp in (known.TENSOR, known.SCRIPT_MODULE)
+        handle |= cpp.name in (known.SHARED_PTR, known.ANY_MODULE)
         return handle or cpp in self.inventory.holders or self.inventory.is_module(cpp)
 
     def is_object(self, cpp: CppType) -> bool:
         """Whether Python works on the C++ value itself, and not on a converted copy."""
         cpp = cpp.decayed
-        return cpp in self.inventory.classes and not (known.is_converted(cpp) or cpp in self.mapped)
+        is_converted = known.is_converted(cpp) or cpp in self.mapped or self.cast(cpp)
+        return cpp in self.inventory.classes and not is_converted
 
     def is_written_back(self, cpp: CppType) -> bool:
         """Whether Python sees what C++ does to it through a mutable reference."""
-        return self.is_object(cpp) or self.is_shared(cpp) or cpp.name == "std::vector"
+        is_list = cpp.name == "std::vector" and self.of(cpp).gives is not None
+        return self.is_object(cpp) or self.is_shared(cpp) or is_list
 
     def can_reach_hooks(self, cpp: CppType) -> bool:
-        conversion, spec = self.of(cpp), self.inventory.classes.get(cpp)
+        try:
+            conversion, spec = self.of(cpp), self.inventory.classes.get(cpp)
+        except Unbindable:  # a buffer, which means nothing without its length
+            return False
         # The runtime would try to copy what C++ wrongly calls copyable.
         is_honest = conversion.copyable or conversion.modules or bool(spec and not spec.copyable)
         return bool(conversion.accepts and conversion.gives) and is_honest
@@ -150,11 +184,35 @@ class Conversions:
         if cpp.namespace == known.TAGS:
             string = literal([self.tag_string(cpp)])
             return Conversion(string, string, needs=frozenset({cpp}))
+        if cast := self.cast(cpp):
+            return Conversion(cast.accepts, cast.gives, needs=frozenset({cpp}))
         if cpp.name == POINTER:
-            raise Unbindable(f"{cpp} is a raw pointer; {_MAP_IT}")
+            return self._pointer(cpp)
         if cpp == UNKNOWN:
             raise Unbindable("it has a type that specs cannot hold, such as a function pointer")
         return (None if cpp.scope else self._template(cpp)) or self._bound(cpp)
+
+    def _pointer(self, cpp: CppType) -> Conversion:
+        target = cpp.args[0].decayed
+        is_bound = self.is_object(target) and target in self.inventory.types
+        if not (target == known.TENSOR or is_bound or self.inventory.is_module(target)):
+            raise Unbindable(f"{cpp} is a raw pointer; {_MAP_IT}", Remedy("map", cpp))
+        made = _around(_optional, _optional, [self.of(target)])
+        return replace(
+            made, nullable=True, tensors=False, is_view=target == known.TENSOR, refers=True
+        )
+
+    def _span(self, element: CppType) -> Conversion:
+        is_byte = element.name in known.BYTES
+        if element.name == "std::byte":  # which has no Python type
+            return Conversion(BUFFER, None, is_view=True)
+        item = self.stored(element.decayed)
+        if not item.gives:
+            raise self.one_way(element, "to_via")
+        made = _around(_of("collections.abc.Sequence"), _of("builtins.list"), [item])
+        is_number = element.name in (*known.INTEGERS, *known.FLOATS, "bool")
+        others = [*[_TENSOR] * is_number, *[BUFFER] * is_byte]
+        return replace(made, accepts=made.accepts and union(made.accepts, *others), is_view=True)
 
     def _template(self, cpp: CppType) -> Conversion | None:
         name, args = cpp.name, cpp.args
@@ -179,7 +237,9 @@ class Conversions:
                 item = _around(_optional, _optional, [item])
             return _around(_one_or_several, _tuple_of, [item])
         if name == known.OPTIONAL:
-            item = self.of(args[0]) if self.of(args[0]).is_view else self.stored(args[0])
+            item = self.of(args[0])
+            if not item.is_view or item.refers or args[0].name == known.SPAN:
+                item = self.stored(args[0])
             return replace(
                 _around(_optional, _optional, [item]), nullable=True, is_view=item.is_view
             )
@@ -189,8 +249,15 @@ class Conversions:
             return self._function(args[0].args[0], args[0].args[1:])
         if name in (known.SHARED_PTR, known.HOLDER):
             target = args[0].decayed
-            if target in self.inventory.classes or target == known.MODULE:
+            is_bound = target in self.inventory.classes and not self.cast(target)
+            if is_bound or target == known.MODULE:
                 return replace(self.of(target), nullable=True, copyable=True)
+        if name == known.UNIQUE_PTR:
+            is_object = self.is_object(args[0]) or args[0].decayed == known.MODULE
+            item = self.of(args[0]) if is_object else self.stored(args[0])
+            return replace(_around(_optional, _optional, [item]), accepts=None, copyable=False)
+        if name == known.SPAN:
+            return self._span(args[0])
         return None
 
     def _function(self, result: CppType, parameters: tuple[CppType, ...]) -> Conversion:
@@ -202,8 +269,8 @@ class Conversions:
         if any(p.is_mutable_reference and not self.is_shared(p.decayed) for p in parameters):
             raise Unbindable("its callback changes an argument by reference")
         given = tuple(part.gives for part in taken if part.accepts and part.gives)
-        if len(given) < len(taken) or not (returned.accepts and returned.gives):
-            raise Unbindable("its callback has a type that is mapped in one direction only")
+        if len(given) < len(taken) or not (returned.accepts and returned.gives) or returned.refers:
+            raise Unbindable("its callback has a type that crosses in one direction only")
         return Conversion(
             generic("collections.abc.Callable", TypeList(given), returned.accepts),
             generic("collections.abc.Callable", TypeList(given), returned.gives),
@@ -219,7 +286,8 @@ class Conversions:
         if entry is None and inventory.is_module(cpp):
             return Conversion(_ANY_MODULE, _ANY_MODULE, modules=True, copyable=False)
         if entry is None:
-            raise Unbindable(f"{cpp} is not a type that the bindings know; {_MAP_IT}")
+            reason = f"{cpp} is not a type that the bindings know; {_MAP_IT}"
+            raise Unbindable(reason, Remedy("map", cpp))
         name, needs = TypeName(inventory.full_name(entry)), frozenset({cpp})
         if isinstance(entry.spec, Enum):
             values = [names.enumerator(value.name) for value in entry.spec.values]
@@ -271,6 +339,7 @@ def _around(accepts: _Form, gives: _Form, items: Iterable[Conversion]) -> Conver
         needs=frozenset().union(*(part.needs for part in parts)),
         tensors=any(part.tensors for part in parts),
         modules=any(part.modules for part in parts),
+        refers=any(part.refers for part in parts),
     )
 
 

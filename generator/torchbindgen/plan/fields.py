@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from torchbindgen.model.cpp_type import POINTER, CppType
 from torchbindgen.model.spec import Class, Field, Option, Routine
 from torchbindgen.plan import known_types, names
 from torchbindgen.plan.conversions import Conversion, Conversions, Unbindable, Unbuildable
@@ -9,7 +10,7 @@ from torchbindgen.plan.cpp import BoundField
 from torchbindgen.plan.expressions import Annotation
 from torchbindgen.plan.inventory import Entry
 from torchbindgen.plan.options import BoundOption, bind_option
-from torchbindgen.plan.output import Status, Subject
+from torchbindgen.plan.output import Remedy, Status, Subject
 from torchbindgen.plan.routines import Collected
 
 
@@ -32,6 +33,8 @@ class Fields:
     public: list[PublicField] = field(default_factory=list)
     options: list[BoundOption] = field(default_factory=list)
     opaque: list[str] = field(default_factory=list)  # what a copy would lose
+    static: list[tuple[Class, Field]] = field(default_factory=list)  # the public ones, by owner
+    has_casters: bool = False
 
 
 def plan_fields(
@@ -80,22 +83,34 @@ class _FieldPlanner:
     def add_field(self, owner: Class, member: Field) -> None:
         decided = self._declarer(owner).decisions.member(member.name, names.legal(member.name))
         is_public = member.access == "public"
+        if member.static:
+            self.fields.static += [(owner, member)] * (is_public and member.name not in self.nearer)
+            return
         try:
             self.conversions.require_compiled(self._subject(member.name))
-            if member.static or member.unsupported:
-                raise Unbindable(member.unsupported or "a static field; add a function for it")
+            if member.unsupported:
+                raise Unbindable(member.unsupported)
             conversion = self.conversions.stored(member.type)
+            if conversion.refers:
+                raise Unbindable(f"{member.type} does not own what it points to")
             if not (conversion.accepts and conversion.gives):
                 raise Unbindable(f"{member.type} is mapped in one direction only")
         except Unbindable as obstacle:
-            harmless = member.static or decided.rebuilt or member.type.name in known_types.STATELESS
+            harmless = decided.rebuilt or member.type.name in known_types.STATELESS
             self.fields.opaque += [member.name] * (not harmless)
-            is_shown = not isinstance(obstacle, Unbuildable) and self._add_uncopyable(owner, member)
+            is_shown = not isinstance(obstacle, Unbuildable) and (
+                self._add_uncopyable(owner, member) or self._add_view(owner, member)
+            )
+            if not is_public:  # Python misses it only in a copy
+                obstacle.remedy = Remedy("rebuilt")
             if not is_shown and (is_public or not harmless):
-                self._skip(
-                    owner, member.name, Unbindable(decided.skip) if decided.skip else obstacle
-                )
+                unwanted = decided.skip and Unbindable(decided.skip, remedy=None)
+                self._skip(owner, member.name, unwanted or obstacle)
             return
+        if self.conversions.casters(conversion.needs):
+            self.fields.has_casters = True
+            if decided.rebuilt and not is_public:
+                return
         self.collected.needs |= conversion.needs
         row = self._add_row(owner, member, conversion)
         if is_public:
@@ -104,7 +119,7 @@ class _FieldPlanner:
 
     def _add_uncopyable(self, owner: Class, member: Field) -> bool:
         """Lets the runtime look inside, and Python too where it can. Returns whether Python can."""
-        if member.static or member.unsupported or member.type.is_reference:
+        if member.unsupported or member.type.is_reference:
             return False
         conversion = self.conversions.in_place(member.type)
         if conversion is None:
@@ -119,6 +134,27 @@ class _FieldPlanner:
         if is_shown:
             self._publish(owner, member, row, replace(conversion, accepts=None))
         return is_shown
+
+    def _add_view(self, owner: Class, member: Field) -> bool:
+        """For a public pointer or view, whose object keeps alive what Python assigns to it."""
+        cpp = member.type.decayed
+        if member.access != "public" or member.unsupported or member.type.is_reference:
+            return False
+        try:
+            conversion = self.conversions.of(cpp)
+        except Unbindable:
+            return False
+        is_mapped = any(node in self.conversions.mapped for node in cpp.walk())
+        if is_mapped or not (conversion.gives and (conversion.is_view or conversion.refers)):
+            return False
+        self.collected.needs |= conversion.needs
+        row = self._add_row(owner, member, replace(conversion, tensors=False, modules=False))
+        del self.fields.types[row.name]
+        if member.type.const or not (conversion.is_view or cpp.name == POINTER):
+            self.fields.rows[row.name] = replace(row, access="read-only")
+            conversion = replace(conversion, accepts=None)
+        self._publish(owner, member, row, conversion)
+        return True
 
     def _publish(
         self, owner: Class, member: Field, row: BoundField, conversion: Conversion
@@ -160,11 +196,11 @@ class _FieldPlanner:
 
     def _report(self, owner: Class, member: str, status: Status, detail: str) -> None:
         if self._declarer(owner) is self.entry:  # a bound base reports its own
-            self.collected.report(self._subject(member), status, detail)
+            self.collected.report(self._subject(member, owner.cpp), status, detail)
 
     def _skip(self, owner: Class, member: str, obstacle: Unbindable) -> None:
         if self._declarer(owner) is self.entry or isinstance(obstacle, Unbuildable):
-            self.collected.skip(self._subject(member), obstacle)
+            self.collected.skip(self._subject(member, owner.cpp), obstacle)
 
-    def _subject(self, member: str) -> Subject:
-        return Subject(self.entry.spec.cpp, member)
+    def _subject(self, member: str, declarer: CppType | None = None) -> Subject:
+        return Subject(self.entry.spec.cpp, member, declarer=declarer)

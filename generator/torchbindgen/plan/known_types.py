@@ -4,10 +4,16 @@ from torchbindgen.model.cpp_type import CppType
 
 MODULE = CppType("torch::nn::Module")
 TENSOR = CppType("at::Tensor")
+STRING = CppType("std::string")
 C_STRING = CppType("*", (CppType("char", const=True),))
 ANY_MODULE = "torch::nn::AnyModule"
 HOLDER = "torch::nn::ModuleHolder"
 TAGS = "torch::enumtype"
+SCRIPT_MODULE = CppType("torch::jit::Module")
+AUTOGRAD_FUNCTION = "torch::autograd::Function"
+DATASETS = "torch::data::datasets"
+BATCH_DATASET = f"{DATASETS}::BatchDataset"
+EXAMPLE = "torch::data::Example"
 
 # With the bits that each needs to hold its values as a signed number.
 INTEGERS = {
@@ -15,6 +21,7 @@ INTEGERS = {
     **{"unsigned int": 33, "int64_t": 64, "long long": 64, "size_t": 65, "unsigned long long": 65},
 }
 FLOATS = frozenset({"float", "double", "long double"})
+BYTES = frozenset({"char", "int8_t", "uint8_t", "std::byte"})
 
 _DEVICE = "torch.device | builtins.str"
 _PACKED = "torch.nn.utils.rnn.PackedSequence"
@@ -33,6 +40,31 @@ VALUES: dict[str, tuple[str, str]] = {
     "at::Generator": ("torch.Generator", "torch.Generator"),
     "torch::nn::utils::rnn::PackedSequence": (_PACKED, _PACKED),
 }
+DURATION = "std::chrono::duration"
+TIME_POINT = "std::chrono::time_point"
+_PATH = "builtins.str | os.PathLike[builtins.str]"
+_OF_TORCH = "torch/csrc/utils/pybind.h"
+# The header of each one's pybind11 caster, what that accepts, and what it gives.
+CASTERS: dict[str, tuple[str, str, str]] = {
+    "std::filesystem::path": ("pybind11/stl/filesystem.h", _PATH, "pathlib.Path"),
+    DURATION: ("pybind11/chrono.h", "datetime.timedelta | builtins.float", "datetime.timedelta"),
+    TIME_POINT: ("pybind11/chrono.h", "datetime.datetime", "datetime.datetime"),
+    "std::complex": ("pybind11/complex.h", "builtins.complex", "builtins.complex"),
+    "std::monostate": ("pybind11/stl.h", "None", "None"),
+    "std::valarray": (
+        "pybind11/stl.h",
+        "collections.abc.Sequence[typing.Any]",
+        "builtins.list[typing.Any]",
+    ),
+    "std::basic_string": ("pybind11/pybind11.h", "builtins.str", "builtins.str"),  # wide ones
+    "c10::IValue": ("torch/csrc/jit/python/pybind.h", "builtins.object", "typing.Any"),
+    "c10::complex": (_OF_TORCH, "builtins.complex", "builtins.complex"),
+    "c10::Layout": (_OF_TORCH, "torch.layout", "torch.layout"),
+    "c10::MemoryFormat": (_OF_TORCH, "torch.memory_format", "torch.memory_format"),
+    "c10::Storage": (_OF_TORCH, "torch.UntypedStorage", "torch.UntypedStorage"),
+    "c10::Stream": (_OF_TORCH, "torch.Stream", "torch.Stream"),
+    "c10::SymInt": (_OF_TORCH, "builtins.int | torch.SymInt", "builtins.int | torch.SymInt"),
+}
 LISTS = frozenset({"std::vector", "std::deque", "std::list"})
 SETS = frozenset({"std::set", "std::unordered_set"})
 MAPS = frozenset({"std::map", "std::unordered_map"})
@@ -43,6 +75,7 @@ OPTIONAL = "std::optional"
 FUNCTION = "std::function"
 SHARED_PTR = "std::shared_ptr"
 UNIQUE_PTR = "std::unique_ptr"
+SPAN = "std::span"
 ARRAY_REF = "c10::ArrayRef"
 ORDERED_DICT = "torch::OrderedDict"
 EXPANDING = "torch::ExpandingArray"
@@ -53,7 +86,10 @@ STATELESS = frozenset(
 )
 UNCOPYABLE = STATELESS | {"std::atomic", "std::thread", "std::future", "std::promise"}
 # These also take values that another overload is meant for.
-WIDE = FLOATS | {"c10::Scalar", FUNCTION, ANY_MODULE}
+WIDE = FLOATS | {"c10::Scalar", FUNCTION, ANY_MODULE, *CASTERS}
+WIDEST = frozenset({"c10::IValue", "std::complex", DURATION})  # even those for a float
+# C++ takes these by mutable reference to use them, and not to give a new one back.
+INPUTS = frozenset({"at::Generator", "c10::Device", "c10::TensorOptions", FUNCTION})
 
 
 def is_converted(cpp: CppType) -> bool:

@@ -52,6 +52,10 @@ def dotted(*parts: str) -> str:
     return ".".join(filter(None, parts))
 
 
+def qualified(namespace: str, name: str) -> str:
+    return f"{namespace}::{name}" if namespace else name
+
+
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
 

@@ -26,8 +26,10 @@ def bind_option(
 ) -> BoundOption:
     decided = entry.decisions.member(option.name, names.legal(option.name))
     if decided.skip:
-        raise Unbindable(decided.skip)
+        raise Unbindable(decided.skip, remedy=None)
     conversion = conversions.stored(option.type)
+    if conversion.refers:
+        raise Unbindable(f"{option.type} does not own what it points to")
     if not (conversion.accepts and conversion.gives):
         raise Unbindable(f"{option.type} is mapped in one direction only")
     empty = [NONE] * (option.type == known.TENSOR or option.type.name == known.ANY_MODULE)

@@ -38,12 +38,14 @@ def keeper(
     if (shown or receiver) and _result_may_refer(conversions, routine.returns):
         return "result"
     if receiver is None:
-        return "function" if shown and routine.returns == VOID else None
+        # A bytearray cannot be resized while it is kept.
+        is_kept = routine.returns == VOID and not all(map(_is_buffer, shown))
+        return "function" if is_kept else None
     if routine.const or (receiver == "module" and routine.name == "forward"):
         return None
     # A tensor holds on to its graph, so it is kept only where the object has a place for it.
-    only_tensors = all(cpp.decayed == known.TENSOR for cpp in shown)
-    return "object" if shown and (not only_tensors or may_refer(conversions, owner)) else None
+    is_costly = all(_is_tensor(cpp) or _is_buffer(cpp) for cpp in shown)
+    return "object" if shown and (not is_costly or may_refer(conversions, owner)) else None
 
 
 def may_refer(conversions: Conversions, cpp: CppType, seen: set[CppType] | None = None) -> bool:
@@ -52,7 +54,7 @@ def may_refer(conversions: Conversions, cpp: CppType, seen: set[CppType] | None 
     if cpp.is_reference:
         return True
     cpp = inventory.holders.get(cpp.decayed, cpp.decayed)
-    if cpp in seen or names.is_libtorch(cpp) or cpp.name.isdecimal():
+    if cpp in seen or names.is_libtorch(cpp) or cpp.name.isdecimal() or cpp.name in known.CASTERS:
         return False
     seen.add(cpp)
     if cpp in inventory.classes:
@@ -64,13 +66,25 @@ def may_refer(conversions: Conversions, cpp: CppType, seen: set[CppType] | None 
     return cpp.name not in _OWNING or any(may_refer(conversions, a, seen) for a in cpp.args)
 
 
+def _is_tensor(cpp: CppType) -> bool:
+    return (cpp.args[0] if cpp.name == POINTER else cpp).decayed == known.TENSOR
+
+
+def _is_buffer(cpp: CppType) -> bool:
+    if cpp.name != POINTER or cpp.decayed == known.C_STRING:
+        return False
+    return cpp.args[0].name in (*known.BYTES, "void")
+
+
 def _is_shown(conversions: Conversions, owner: CppType, cpp: CppType) -> bool:
     """Whether C++ is given the address of something that belongs to the call."""
     is_object = cpp.decayed in conversions.inventory.classes and not known.is_converted(cpp.decayed)
     if names.is_libtorch(owner):
         return is_object and cpp.is_mutable_reference
-    is_view = conversions.of(cpp).is_view or cpp.name == POINTER
-    return cpp.is_reference or is_view or (is_object and may_refer(conversions, cpp))
+    if cpp.is_reference or cpp.name == POINTER:
+        return True
+    conversion = conversions.of(cpp)
+    return conversion.is_view or conversion.refers or (is_object and may_refer(conversions, cpp))
 
 
 def _result_may_refer(conversions: Conversions, cpp: CppType) -> bool:

@@ -4,7 +4,7 @@ Each file pays seconds for libtorch's headers, so there are few. Where a binding
 on which others there are, so that changing one recompiles one file.
 """
 
-from torchbindgen.plan.cpp import Binding, Shard
+from torchbindgen.plan.cpp import Binding, Caster, Shard
 from torchbindgen.plan.names import is_libtorch
 
 # Roughly what each costs to compile.
@@ -24,7 +24,10 @@ def shards(bindings: list[Binding]) -> tuple[Shard, ...]:
     for binding in sorted(bindings, key=_family):
         groups[before * count // (total + 1)].append(binding)
         before += _weight(binding)
-    return tuple(Shard(headers=_headers(group), bindings=tuple(group)) for group in groups)
+    return tuple(
+        Shard(headers=_headers(group), casters=_casters(group), bindings=tuple(group))
+        for group in groups
+    )
 
 
 def _weight(binding: Binding) -> int:
@@ -35,6 +38,10 @@ def _family(binding: Binding) -> tuple[bool, str, str]:
     """Keeps a module beside its options and functions, which share headers and conversions."""
     header = binding.header or ""
     return "/optim/" in header, header.rpartition("/")[2], binding.python
+
+
+def _casters(bindings: list[Binding]) -> tuple[Caster, ...]:
+    return tuple(dict.fromkeys(caster for binding in bindings for caster in binding.casters))
 
 
 def _headers(bindings: list[Binding]) -> tuple[str, ...]:

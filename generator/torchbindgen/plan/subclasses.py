@@ -77,14 +77,17 @@ def _check(conversions: Conversions, routine: Routine) -> None:
     if routine.access == "private" and not routine.pure:
         raise Unbindable("a subclass cannot call a private method")
     for cpp in (parameter.type for parameter in routine.parameters):
-        if conversions.of(cpp).gives is None:
+        if conversions.of(cpp).gives is None or cpp.decayed.name == known.UNIQUE_PTR:
             raise Unbindable(f"Python cannot be given a {cpp.decayed}")
-        if cpp.is_mutable_reference and not conversions.is_written_back(cpp.decayed):
+        is_writable_span = cpp.decayed.name == known.SPAN and not cpp.decayed.args[0].const
+        if is_writable_span or (
+            cpp.is_mutable_reference and not conversions.is_written_back(cpp.decayed)
+        ):
             raise Unbindable(f"Python cannot write to a {cpp}")
     result = routine.returns
     # The subclass keeps the latest value, for a const reference to refer to.
     kept = (
         result.decayed if result.name == REFERENCE and not result.is_mutable_reference else result
     )
-    if result != VOID and conversions.stored(kept).accepts is None:
+    if result != VOID and (not conversions.stored(kept).accepts or conversions.stored(kept).refers):
         raise Unbindable(f"Python cannot supply a {kept}")

@@ -2,6 +2,20 @@ format: 1
 overrides:
   - match: [optim.Optimizer]
     protocol: Optimizer
+    # What takes an optimizer is of no use without those that can be constructed, and their state.
+    needs:
+      - torch::optim::Adagrad
+      - torch::optim::AdagradParamState
+      - torch::optim::Adam
+      - torch::optim::AdamParamState
+      - torch::optim::AdamW
+      - torch::optim::AdamWParamState
+      - torch::optim::LBFGS
+      - torch::optim::LBFGSParamState
+      - torch::optim::RMSprop
+      - torch::optim::RMSpropParamState
+      - torch::optim::SGD
+      - torch::optim::SGDParamState
     members:
       add_param_group: {skip: "Python's add_param_group() takes a dict, as in torch.optim"}
       add_parameters: {skip: deprecated in C++; use add_param_group()}
