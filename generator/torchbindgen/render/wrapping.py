@@ -5,9 +5,8 @@ import re
 WIDTH = 100
 _INDENT = "    "
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)+'|->|<<|\S""")
-_STRING_PART = re.compile(
-    r"(?:[^\\]|\\[0-7]{3}|\\.){1,76}(?:(?<= )|$)|(?:[^\\]|\\[0-7]{3}|\\.){1,76}"
-)
+# It ends after a space if it can, and never within an octal escape.
+_STRING_PART = re.compile(r".{1,76}(?:(?<= )|$)|.{1,76}(?<!\\)(?<!\\.)(?<!\\..)")
 
 
 def wrap_cpp(source: str) -> str:
