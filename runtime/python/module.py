@@ -169,7 +169,7 @@ class Module(torch.nn.Module):
 
     def _save_to_state_dict(self, *args: Any, **kwargs: Any) -> None:
         self._cpp_refresh()
-        super()._save_to_state_dict(*args, **kwargs)  # type: ignore[no-untyped-call]
+        super()._save_to_state_dict(*args, **kwargs)
 
     def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
         self._cpp_refresh()
