@@ -100,5 +100,6 @@ def test_script_modules_and_their_values(models):
     assert models.run_script(traced, x).tolist() == [0, 2]
     assert models.same_script(traced)(x).tolist() == [0, 2]
     assert models.same_value({"a": [1, 2]}) == {"a": [1, 2]} and models.same_value(x) is x
+    assert models.same_value(None) is None
     with pytest.raises(TypeError, match="ScriptModule"):
         models.run_script(torch.nn.ReLU(), x)

@@ -16,7 +16,7 @@ from torchbindgen.plan.fields import plan_fields
 from torchbindgen.plan.inventory import Entry
 from torchbindgen.plan.methods import MethodPlanner, Methods
 from torchbindgen.plan.options import BoundOption, options_of
-from torchbindgen.plan.output import Planned, Subject
+from torchbindgen.plan.output import WRAP, Planned, Subject
 from torchbindgen.plan.python import (
     Attribute,
     ClassAttribute,
@@ -125,6 +125,7 @@ class ClassPlanner:
             self.conversions.require_compiled(self.subclassing)
             virtuals = plan_virtuals(self.conversions, self.spec, methods.python_name)
         except Unbindable as obstacle:
+            obstacle.remedy = None if obstacle.remedy == WRAP else obstacle.remedy
             self.collected.skip(self.subclassing, obstacle)
             return None
         for routine in (virtual.routine for virtual in virtuals or ()):

@@ -70,7 +70,7 @@ class Callee:
 
 def plan_callee(conversions: Conversions, candidate: Candidate) -> Callee:
     routine = candidate.routine
-    if routine.unsupported == "template" and routine.name:
+    if routine.unsupported == "template" and routine.name.isidentifier():
         raise Unbindable("a template; name an instantiation under `instantiate`", INSTANTIATE)
     if routine.unsupported:
         raise Unbindable(f"C++ marks it as: {routine.unsupported}; wrap it in a plain function")
@@ -193,11 +193,14 @@ def _parameter(
         passing = "moved"
     # Few functions expect their first tensor undefined, and some would crash on it.
     may_be_undefined = bare == known.TENSOR and (has_tensor or default is not None)
+    cast = conversions.cast(bare)
+    is_up_to_caster = cast is not None and not cast.caster.is_script_module
+    takes_none = default == NONE or may_be_undefined or allows_none(conversion.accepts)
     native = NativeParameter(
         name=name,
         type=bare,
         passing=passing,
-        takes_none=default == NONE or may_be_undefined or allows_none(conversion.accepts),
+        takes_none=takes_none or is_up_to_caster,
         is_rvalue=cpp.name == RVALUE_REFERENCE,
         default=parameter.default if passing == "omissible" else None,
     )

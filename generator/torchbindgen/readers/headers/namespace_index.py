@@ -46,7 +46,9 @@ class NamespaceIndex:
     def add_operator(self, cursor: Cursor) -> None:
         scopes = (s for s in cursors.enclosing(cursor) if kind(s) == CursorKind.NAMESPACE)
         namespace = next(map(qualified_name, scopes), "")
-        self.functions[f"{namespace}::{OPERATORS}".removeprefix("::")].append(cursor)
+        known = self.functions[f"{namespace}::{OPERATORS}".removeprefix("::")]
+        if all(other.get_usr() != cursor.get_usr() for other in known):  # a probe finds it again
+            known.append(cursor)
 
     def is_asked_for(self, qualified: str) -> bool:
         return qualified.startswith(self._namespaces)
