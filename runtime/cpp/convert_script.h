@@ -1,7 +1,8 @@
-// Conversions for TorchScript modules. Only a shard that has one includes this.
+// Conversions for TorchScript's modules and values. Only a shard that has one includes this.
 #pragma once
 
 #include <torch/csrc/jit/python/module_python.h>
+#include <torch/csrc/jit/python/pybind_utils.h>
 
 #include "convert.h"
 
@@ -9,7 +10,7 @@ namespace tbg {
 
 /// A torch::jit::Module is a handle, so both sides work on one module.
 template <class T>
-struct ConvertScriptModule {
+struct ConvertScript {
   static T load(py::handle source) {
     if (source.is_none()) return T();
     if (auto module = torch::jit::as_module(source)) return *module;
@@ -28,13 +29,26 @@ struct ConvertScriptModule {
 };
 
 template <class T>
-struct ConvertScriptModule<std::shared_ptr<T>> {
+struct ConvertScript<std::shared_ptr<T>> {
   static std::shared_ptr<T> load(py::handle source) {
-    return std::make_shared<T>(ConvertScriptModule<T>::load(source));
+    return std::make_shared<T>(ConvertScript<T>::load(source));
   }
   static py::object cast(const std::shared_ptr<T>& module) {
-    return module ? ConvertScriptModule<T>::cast(*module) : py::object(py::none());
+    return module ? ConvertScript<T>::cast(*module) : py::object(py::none());
   }
+};
+
+/// torch's own caster calls a function that its library does not export.
+template <>
+struct ConvertScript<c10::IValue> {
+  static c10::IValue load(py::handle source) {
+    try {
+      return torch::jit::toIValue(source, c10::AnyType::get());
+    } catch (const c10::Error&) {
+      expected("a value that TorchScript can hold", source);
+    }
+  }
+  static py::object cast(const c10::IValue& value) { return torch::jit::toPyObject(value); }
 };
 
 }  // namespace tbg

@@ -64,9 +64,9 @@ CASES = {
         f"{OVERRIDE}:3: 'if (' is not Python",
     ),
     "foreign file": (
-        {"generated/torchcpp-src/CMakeLists.txt": "mine"},
+        {"generated/torchcpp-src/report.md": "mine"},
         "generate --only Linear",
-        "CMakeLists.txt: this run would replace it, but did not generate it",
+        "report.md: this run would replace it, but did not generate it",
     ),
 }
 

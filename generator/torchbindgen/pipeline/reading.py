@@ -56,6 +56,7 @@ class HeaderReader:
             sources=(*files.sources, *files.extra) if files.headers else (),
             instantiate=tuple((name, respell(cpp)) for name, cpp in (instantiate or {}).items()),
             documented=tuple(_instantiations(documented)) if files.headers else (),
+            names=tuple(sorted({str(s.cpp) for s in documented if _lies_anywhere(s.cpp)})),
         )
         if request not in self.answers:
             self.answers[request] = read_headers(request, self._cache)
@@ -70,6 +71,11 @@ def forwards_of(files: ProjectFiles, torch: Torch, cache: Path) -> Forwards:
     flags = (*parser_flags(torch), *_project_flags(files))
     sources = (*files.sources, *files.extra)
     return find_forwards(flags, torch.frontend, files.includes, sources, cache)
+
+
+def _lies_anywhere(cpp: CppType) -> bool:
+    """Whether it may be behind an umbrella header, or in one that <torch/torch.h> lacks."""
+    return not (cpp.args or cpp.scope or is_within(cpp.namespace, FRONTEND))
 
 
 def _instantiations(documented: Sequence[Spec]) -> Iterator[tuple[str, CppType]]:

@@ -8,7 +8,7 @@ from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Class
 from torchbindgen.plan import known_types as known
 from torchbindgen.plan.cpp import Caster
-from torchbindgen.plan.expressions import ANY, Annotation, parse_annotation
+from torchbindgen.plan.expressions import ANY, OBJECT, Annotation, parse_annotation
 
 _BUILTINS = frozenset(
     {"bool", "bytes", "complex", "dict", "float", "int", "list", "set", "str", "tuple"}
@@ -31,7 +31,9 @@ def cast_of(cpp: CppType, spec: Class | None) -> Cast | None:
     target = cpp.args[0] if cpp.name == known.SHARED_PTR else cpp
     if target == known.SCRIPT_MODULE:
         script = parse_annotation("torch.jit.ScriptModule")
-        return Cast(Caster(cpp, is_script_module=True), script, script)
+        return Cast(Caster(cpp, is_torchscript=True), script, script)
+    if cpp == known.IVALUE:
+        return Cast(Caster(cpp, is_torchscript=True), OBJECT, ANY)
     name = cpp.name
     if name == known.TIME_POINT and not cpp.args[0].name.endswith("system_clock"):
         name = known.DURATION  # no other clock has a calendar

@@ -175,7 +175,7 @@ class Caster:
 
     cpp: CppType
     header: str | None = None  # None if the package's own headers have the caster
-    is_script_module: bool = False
+    is_torchscript: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ C_STRING = CppType("*", (CppType("char", const=True),))
 ANY_MODULE = "torch::nn::AnyModule"
 HOLDER = "torch::nn::ModuleHolder"
 TAGS = "torch::enumtype"
+IVALUE = CppType("c10::IValue")
 SCRIPT_MODULE = CppType("torch::jit::Module")
 AUTOGRAD_FUNCTION = "torch::autograd::Function"
 DATASETS = "torch::data::datasets"
@@ -57,7 +58,6 @@ CASTERS: dict[str, tuple[str, str, str]] = {
         "builtins.list[typing.Any]",
     ),
     "std::basic_string": ("pybind11/pybind11.h", "builtins.str", "builtins.str"),  # wide ones
-    "c10::IValue": ("torch/csrc/jit/python/pybind.h", "builtins.object", "typing.Any"),
     "c10::complex": (_OF_TORCH, "builtins.complex", "builtins.complex"),
     "c10::Layout": (_OF_TORCH, "torch.layout", "torch.layout"),
     "c10::MemoryFormat": (_OF_TORCH, "torch.memory_format", "torch.memory_format"),
@@ -94,5 +94,5 @@ INPUTS = frozenset({"at::Generator", "c10::Device", "c10::TensorOptions", FUNCTI
 def is_converted(cpp: CppType) -> bool:
     """Whether a class that has a spec reaches Python as one of Python's own types."""
     outermost = cpp.scope or cpp
-    templates = (ORDERED_DICT, EXPANDING, EXPANDING_OPTIONAL, ANY_MODULE)
+    templates = (ORDERED_DICT, EXPANDING, EXPANDING_OPTIONAL, ANY_MODULE, FUNCTION)
     return cpp.name in VALUES or outermost.name in templates or cpp.namespace == TAGS
