@@ -27,6 +27,7 @@ struct Table {
 };
 inline bool operator==(const Table&, const Table&) { return true; }
 inline const int Table::kRows = 1;
+using Shape = std::vector<int>;
 struct Span { int begin(); int end(); };
 
 template <class T = float> struct Cell { T value; };
@@ -91,6 +92,10 @@ def test_instantiations(app):
     assert app["app::Unused"].unsupported == "template"
     assert app["app::twice<int>"].name == "twice_int"
     assert str(app.routine("app::twice<int>").returns) == "int"
+
+
+def test_an_alias_of_a_standard_container_makes_no_class(app):
+    assert not [name for name in app.specs if name.startswith("std::")]
 
 
 def test_casters(app):

@@ -193,8 +193,7 @@ def _parameter(
         passing = "moved"
     # Few functions expect their first tensor undefined, and some would crash on it.
     may_be_undefined = bare == known.TENSOR and (has_tensor or default is not None)
-    cast = conversions.cast(bare)
-    is_up_to_caster = cast is not None and not cast.caster.is_script_module
+    is_up_to_caster = conversions.cast(bare) is not None and known.SCRIPT_MODULE not in bare.walk()
     takes_none = default == NONE or may_be_undefined or allows_none(conversion.accepts)
     native = NativeParameter(
         name=name,

@@ -42,6 +42,8 @@ class NamespaceIndex:
         origin = self._files.origin(cursor)
         if origin in USER or not self.is_asked_for(qualified_name(cursor)):
             self._add(cursor.get_definition() or cursor, origin, wanted=True)
+            if kind(cursor) in cursors.ALIASES:
+                self.types += filter(None, [declaration_of(cursor.underlying_typedef_type)])
 
     def add_operator(self, cursor: Cursor) -> None:
         scopes = (s for s in cursors.enclosing(cursor) if kind(s) == CursorKind.NAMESPACE)
@@ -94,7 +96,9 @@ class NamespaceIndex:
             target = declaration_of(cursor.underlying_typedef_type)
             if target is not None:
                 self.aliases[spell(cursor.underlying_typedef_type)].append(cursor)
-                if wanted:
+                # `using Shape = std::vector<int64_t>` asks for no class.
+                home = self._files.origin(cursors.template_of(target) or target)
+                if wanted and not (is_users and home == Origin.SYSTEM):
                     self.types.append(target)
         elif form == CursorKind.CLASS_TEMPLATE:
             if origin == Origin.LISTED and cursor.is_definition():
