@@ -28,6 +28,7 @@ struct Net : torch::nn::Module {
   void fill(float* data);
   void adopt(std::unique_ptr<Point> point);
   std::vector<Point*> points();
+  const std::unique_ptr<Point>& origin() const;
   void load(torch::Tensor values);
   void load(std::span<const float> values);
   int count(int limit, int& found);
@@ -38,6 +39,15 @@ struct Rows : torch::data::datasets::Dataset<Rows> {
   torch::data::Example<> get(size_t index) override;
   std::optional<size_t> size() const override;
 };
+
+struct HiddenImpl : torch::data::datasets::Dataset<HiddenImpl> {
+  std::optional<size_t> size() const override;
+
+ private:
+  torch::data::Example<> get(size_t index) override;
+};
+TORCH_MODULE(Hidden);
+void read_all(Hidden rows);
 
 template <class T>
 T scale(T value) {
@@ -60,6 +70,7 @@ struct Pinned {
 };
 Pinned pinned();
 
+static const char* kTitle = "title";
 static int for_each_source = 0;
 template <class T>
 constexpr T kTau = T(6.28);

@@ -30,6 +30,7 @@ class Package:
         self.printed = printed
         self.shard = (folder / "cpp/shard_0.cpp").read_text()
         self.stub = (folder / "python/__init__.pyi").read_text()
+        self.python = (folder / "python/__init__.py").read_text()
         self.report = (folder / "report.md").read_text()
         self.members = json.loads((folder / "report.json").read_text())["members"]
 
@@ -105,6 +106,20 @@ def test_an_aggregate_takes_its_fields_with_or_without_those_that_have_casters(p
     assert "folder" not in without and whole.index("folder") < whole.index("seed")
 
 
+def test_a_reference_to_a_unique_ptr_gives_what_it_points_to(package):
+    assert package.signatures("Net.origin") == ["(self) -> Point | None"]
+    assert ".origin().get();" in package.shard
+
+
+def test_a_dataset_whose_get_is_private_is_read_in_batches(package):
+    hidden = package.python.partition("class Hidden(")[2].partition("def ")[0]
+    assert 'get_batch="get_batch"' in hidden and "get=" not in hidden
+
+
+def test_a_static_pointer_to_const_is_a_constant(package):
+    assert "kTitle: Final[str]" in package.stub
+
+
 def test_a_constant_takes_no_name_from_a_function(package):
     assert package.outcome("audio::rate()") == "bound: rate"
     assert package.outcome("video::rate") == "bound: video.rate"
@@ -119,6 +134,7 @@ def test_a_constant_takes_no_name_from_a_function(package):
         ("Point::operator++()", "an operator", '"operator++": {rename: NAME}'),
         ("operator%(const std::string&, int)", "no operand", "m.def("),
         ("unnamed(?)", "a template", 'NAME: "unnamed<ARGUMENTS>"'),
+        ("read_all(Hidden)", "not a type that the bindings know", 'type: "Hidden"'),
         ("pinned()", "neither copied nor moved", 'm.def("pinned"'),
         ("for_each_source", "each source has its own", "m.def("),
         ("kTau", "template", "m.def("),
@@ -131,4 +147,4 @@ def test_the_report_says_why_it_skips_and_what_to_write(package, member, reason,
 
 def test_what_a_class_inherits_from_libtorch_is_not_counted_as_skipped(package):
     assert package.outcome("Rows::map(?)").startswith("skipped")
-    assert ", 10 skipped;" in package.printed
+    assert ", 11 skipped;" in package.printed

@@ -101,7 +101,7 @@ class ClassPlanner:
             header=self.spec.header,
             fields=tuple(self.fields.rows.values()),
             bases=bases,
-            holder=self.spec.holder,
+            holder=self.spec.holder if self.is_module else None,
             copyable=is_own_struct and self.conversions.of(self.spec.cpp).copyable,
             direct=bool(methods.shortcuts and methods.shortcuts.direct),
             passes=tuple(methods.passes),

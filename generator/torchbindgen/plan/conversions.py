@@ -254,7 +254,7 @@ class Conversions:
         if name in (known.SHARED_PTR, known.HOLDER):
             target = args[0].decayed
             is_bound = target in self.inventory.classes and not self.cast(target)
-            if is_bound or target == known.MODULE:
+            if (is_bound and name == known.SHARED_PTR) or self.inventory.is_module(target):
                 return replace(self.of(target), nullable=True, copyable=True)
         if name == known.UNIQUE_PTR:
             is_object = self.is_object(args[0]) or args[0].decayed == known.MODULE
@@ -284,7 +284,7 @@ class Conversions:
 
     def _bound(self, cpp: CppType) -> Conversion:
         inventory = self.inventory
-        if cpp in inventory.holders:
+        if cpp in inventory.holders and inventory.is_module(inventory.holders[cpp]):
             return replace(self._bound(inventory.holders[cpp]), nullable=True, copyable=True)
         entry = inventory.types.get(cpp)
         if entry is None and inventory.is_module(cpp):

@@ -124,6 +124,7 @@ class Native:
     parameters: tuple[NativeParameter, ...]
     call: Call
     returns: CppType = VOID
+    gets_pointer: bool = False  # C++ gives a reference to a unique_ptr, which keeps its object
     keeper: Keeper | None = None
     virtual_name: str | None = None  # the Python override that a call of this passes over
 

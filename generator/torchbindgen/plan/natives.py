@@ -97,6 +97,7 @@ def plan_callee(conversions: Conversions, candidate: Candidate) -> Callee:
         parameters=tuple(parameter.native for parameter in parameters),
         call=candidate.call,
         returns=returns,
+        gets_pointer=returns.name == POINTER and routine.returns.decayed.name == known.UNIQUE_PTR,
         keeper=ownership.keeper(
             conversions, candidate.subject.entity, routine, candidate.call, candidate.receiver
         ),
@@ -118,6 +119,10 @@ def _returned(conversions: Conversions, routine: Routine, result: Conversion) ->
     is_container = cpp.is_mutable_reference and cpp.decayed.name in known.CONTAINERS
     if cpp.name == REFERENCE and has_owner and (conversions.is_object(cpp) or is_container):
         return cpp
+    if cpp.name == REFERENCE and cpp.decayed.name == known.UNIQUE_PTR:
+        pointer = CppType(POINTER, cpp.decayed.args[:1])
+        conversions.of(pointer)  # which refuses a pointer to a number
+        return pointer
     if not result.copyable and cpp.is_reference:
         raise Unbindable(f"it returns a reference to a {cpp.decayed}, which cannot be copied")
     spec = conversions.inventory.classes.get(cpp.decayed)

@@ -68,8 +68,11 @@ def plan_dataset(planner: "MethodPlanner", conversions: Conversions) -> Dataset 
             if method.virtual:
                 methods[method.name] = method
                 called[method.name] = planner.python_name(owner, method)
+    # What the class overrides in private has no method in Python.
+    nearest = {m.name: m for owner in reversed(inventory.chain(spec)) for m in owner.methods}
+    called = {name: python for name, python in called.items() if nearest[name].access == "public"}
     batch, size = methods.get("get_batch"), called.get("size")
-    if batch is None or size is None or not (called.get("get") or called["get_batch"]):
+    if batch is None or size is None or not (called.get("get") or called.get("get_batch")):
         return None
     items = batch.returns.args[0] if batch.returns.name == known.OPTIONAL else batch.returns
     request = batch.parameters[0].type.decayed
@@ -88,7 +91,7 @@ def plan_dataset(planner: "MethodPlanner", conversions: Conversions) -> Dataset 
     info = DatasetInfo(
         size=size,
         get=called.get("get"),
-        get_batch=called["get_batch"],
+        get_batch=called.get("get_batch"),
         reset=called.get("reset"),
         unpacks=example is not None,
         is_stream=is_stream,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clang.cindex import Cursor, CursorKind, RefQualifierKind, Type
 
-from torchbindgen.model.cpp_type import ARRAY, UNKNOWN, VOID, CppType
+from torchbindgen.model.cpp_type import ARRAY, POINTER, UNKNOWN, VOID, CppType
 from torchbindgen.model.spec import Field, Parameter, Routine, Source, Variable
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.cursors import kind
@@ -81,8 +81,10 @@ class MemberReader:
     def variable(self, name: str, cursor: Cursor) -> Variable:
         is_template = cursors.is_variable_template(cursor)
         cpp = UNKNOWN if is_template else _value_type(cursor)
-        is_mutable = not (cpp.const or cpp.is_reference or cpp.name == ARRAY)
-        is_local = is_mutable and not cursors.has_external_linkage(cursor)
+        is_internal = not cursors.has_external_linkage(cursor)
+        if is_internal and cpp.name == POINTER and cpp.args[0].const:
+            cpp = replace(cpp, const=True)  # `static const char* kName` is meant as a constant
+        is_local = is_internal and not (cpp.const or cpp.is_reference or cpp.name in (ARRAY, "?"))
         reason = "static, so each source has its own" if is_local else None
         return Variable(
             name=cursor.spelling,

@@ -98,7 +98,7 @@ class NamespaceIndex:
                 self.aliases[spell(cursor.underlying_typedef_type)].append(cursor)
                 # `using Shape = std::vector<int64_t>` asks for no class.
                 home = self._files.origin(cursors.template_of(target) or target)
-                if wanted and not (is_users and home == Origin.SYSTEM):
+                if wanted and (home != Origin.SYSTEM or self.is_asked_for(qualified_name(target))):
                     self.types.append(target)
         elif form == CursorKind.CLASS_TEMPLATE:
             if origin == Origin.LISTED and cursor.is_definition():
