@@ -8,7 +8,7 @@ from weakref import ref
 from torch import Tensor
 from torch.nn import Module
 
-from .native import native, shared
+from .native import link_of, native, shared
 from .torch_private import fake_mode
 from .walking import bears_name, capsule_of_struct, leaves, read_fields
 
@@ -32,6 +32,21 @@ def take(root: Any) -> list[Field]:
 def restore(fields: list[Field]) -> None:
     for field in fields:
         native.write_field(*field)
+
+
+@contextmanager
+def putting_back(model: Module) -> Iterator[None]:
+    """For a run on fake tensors that no tracer announces."""
+    links = [link for link in map(link_of, model.modules()) if link and not link.is_libtorch]
+    seen: dict[int, object] = {}
+    before = [field for link in links for field in _fields(link.capsule, seen)]
+    try:
+        with left_to_caller():
+            yield
+    finally:
+        restore([field for field in before if field.differs()])
+        for link in links:
+            link.refresh()
 
 
 @contextmanager

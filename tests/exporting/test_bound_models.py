@@ -17,8 +17,8 @@ def test_attention_with_a_dynamic_batch_and_length(zoo, export):
     assert_same(program, model, inputs)
     assert_same_in_onnx(program, model, inputs)
     assert program.state_dict.keys() == model.state_dict().keys()
-    (linear,) = program.graph.find_nodes(op="call_function", target=torch.ops.aten.linear.default)
-    assert [path for path, _ in linear.meta["nn_module_stack"].values()] == ["", "qkv"]
+    first, *_ = program.graph.find_nodes(op="call_function", target=torch.ops.aten.matmul.default)
+    assert [path for path, _ in first.meta["nn_module_stack"].values()] == ["", "qkv"]
 
 
 def test_images_of_any_size(zoo, export):

@@ -76,7 +76,7 @@ def test_the_listed_files_are_replaced_and_no_others(project):
         ("../sample-src/cpp/*.*", "#include <filesystem>"),
         ("../sample-src/cpp/*.*", "value.data_ptr<float>()"),
         ("../sample-src/cpp/*.*", "value.degrees"),
-        ("../sample-src/CMakeLists.txt", "SAMPLE_WIDTH=4"),
+        ("../sample-src/project.json", "SAMPLE_WIDTH=4"),
         ("../sample-src/report.md", "writes to stdout"),
         ("../sample-src/report.md", "takes a size"),
     ],

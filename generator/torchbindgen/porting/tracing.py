@@ -8,6 +8,7 @@ What is known about a tensor is kept by its storage, so that all its views share
 inputs. That place is the same however a layer is written.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -225,7 +226,9 @@ def _naming_layers(model: Module, running: list[str]) -> Iterator[None]:
     def leave(*_: Any) -> None:
         running.pop()
 
-    with ExitStack() as hooks:
+    with ExitStack() as hooks, warnings.catch_warnings():
+        # A layer that no hook reaches is named by its weights.
+        warnings.filterwarnings("ignore", "the forward hook of .* will not run")
         for name, layer in model.named_modules():
             if name and not isinstance(layer, torch.jit.ScriptModule):  # which takes no hooks
                 hooks.enter_context(layer.register_forward_pre_hook(partial(enter, name)))

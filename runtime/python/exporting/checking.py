@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.export import ExportedProgram
 
+from ..snapshots import putting_back
 from ..torch_private import FakeTensorMode, as_in_export, reparametrized
 from .fitting import Fit, Sample, fit, flat_inputs
 from .ranges import Inputs, Point, moved
@@ -99,6 +100,7 @@ class _Check:
             as_in_export(),
             reparametrized(self.model, dict(self.state)),
             restoring_attributes(self.model),
+            putting_back(self.model),
         ):
             return self._record(run, point)
 

@@ -110,8 +110,10 @@ def _recurrent_results(layer: Any, sequence: torch.Tensor, *args: Any) -> tuple[
 def _verify_shapes(fitted: Fit, inputs: Inputs, sizes: list[Any], points: list[Point]) -> None:
     static, graph = fitted.template.program, fitted.module.graph
     for point in dict.fromkeys([*points[:4], min(points), max(points)]):
-        with FakeTensorMode(allow_non_fake_inputs=True):
-            arguments = flat_inputs(static, static.state_dict, inputs.leaves_at(point))
+        with FakeTensorMode(allow_non_fake_inputs=True) as mode:
+            # An operator would change a real buffer in place.
+            state = {name: mode.from_tensor(tensor) for name, tensor in static.state_dict.items()}
+            arguments = flat_inputs(static, state, inputs.leaves_at(point))
             values = dict(zip(graph.find_nodes(op="placeholder"), arguments, strict=True))
             for node in (node for node in graph.nodes if node.op == "call_function"):
                 values[node] = value = _call(node, values.__getitem__)
