@@ -8,10 +8,10 @@
 
 /// Gives access to a member that is not public. C++ checks no access in an explicit
 /// instantiation, so the user's headers need not be compiled with -fno-access-control.
-#define TBG_EXPOSE(name, ...)                                  \
-  struct tbg_exposed_##name {                                  \
-    friend constexpr auto tbg_member(tbg_exposed_##name);      \
-  };                                                           \
+#define TBG_EXPOSE(name, ...)                             \
+  struct tbg_exposed_##name {                             \
+    friend constexpr auto tbg_member(tbg_exposed_##name); \
+  };                                                      \
   template struct TbgExpose<tbg_exposed_##name, __VA_ARGS__>
 #define TBG_EXPOSED(name) tbg_member(tbg_exposed_##name())
 
@@ -45,7 +45,9 @@ constexpr FieldType::Kind kind_of() {
     if (std::is_pointer_v<T> || !std::is_same_v<Bare<Loaded<T>>, T>) return FieldType::kView;
   }
   if (std::is_same_v<T, at::Tensor>) return FieldType::kTensor;
-  return holds_module<T> ? FieldType::kModule : is_struct<T> ? FieldType::kStruct : FieldType::kValue;
+  return holds_module<T> ? FieldType::kModule
+      : is_struct<T>     ? FieldType::kStruct
+                         : FieldType::kValue;
 }
 
 template <class T>
@@ -120,7 +122,8 @@ class ClassBinding {
 
   template <class T, class Base>
   void base() {
-    add_base(typeid(Base), [](void* object) -> void* { return static_cast<Base*>(&as<T>(object)); });
+    add_base(typeid(Base),
+             [](void* object) -> void* { return static_cast<Base*>(&as<T>(object)); });
   }
 
   template <class T>

@@ -21,7 +21,8 @@ void note_use(const c10::IValue& input) {
   const at::Tensor& tensor = input.toTensor();
   for (size_t i = 0; i < watch->tensors.size(); ++i) {
     const at::Tensor& old = watch->tensors[i];
-    if (old.is_same(tensor) || (old.has_storage() && tensor.has_storage() && old.is_alias_of(tensor))) {
+    if (old.is_same(tensor) ||
+        (old.has_storage() && tensor.has_storage() && old.is_alias_of(tensor))) {
       watch->was_used[i] = true;
     }
   }

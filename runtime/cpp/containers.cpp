@@ -40,8 +40,8 @@ struct Adapter : torch_private::AnyModuleContent {
 
   Adapter(ObjectPtr called, ObjectPtr seen)
       : AnyModulePlaceholder(type_of(*seen)),
-        most_derived(seen->module, seen->subclass ? seen->address
-                                                  : dynamic_cast<void*>(seen->module.get())),
+        most_derived(seen->module,
+                     seen->subclass ? seen->address : dynamic_cast<void*>(seen->module.get())),
         object(std::move(called)),
         shown(std::move(seen)) {}
 
@@ -218,7 +218,8 @@ py::object call_typed(py::handle capsule, py::handle inputs) {
   std::vector<AnyValue> arguments;
   for (py::handle input : load_items(inputs)) arguments.push_back(load_any(input));
   Running running(from_capsule(capsule).get());
-  AnyValue result = without_gil([&] { return torch_private::content(typed)->forward(std::move(arguments)); });
+  AnyValue result =
+      without_gil([&] { return torch_private::content(typed)->forward(std::move(arguments)); });
   return cast_any(result);
 }
 

@@ -146,7 +146,8 @@ struct Convert<std::span<T, N>> {
       if (!elements.memory) elements.memory = load_elements(source, dtype(), kWritable);
     }
     if (!elements.memory) {
-      for (py::handle item : load_items(source)) elements.copy.push_back(Convert<Element>::load(item));
+      for (py::handle item : load_items(source))
+        elements.copy.push_back(Convert<Element>::load(item));
     }
     if (N != std::dynamic_extent && elements.size() != N) {
       expected(std::to_string(N) + " values", source, true);
@@ -160,7 +161,8 @@ struct Convert<std::span<T, N>> {
   static c10::ScalarType dtype() {
     using S = c10::ScalarType;
     if (std::is_same_v<Element, bool>) return S::Bool;
-    if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? S::Float : sizeof(T) == 8 ? S::Double : S::Undefined;
+    if (std::is_floating_point_v<T>)
+      return sizeof(T) == 4 ? S::Float : sizeof(T) == 8 ? S::Double : S::Undefined;
     constexpr S kSigned[] = {S::Char, S::Short, S::Int, S::Long};
     constexpr S kUnsigned[] = {S::Byte, S::UInt16, S::UInt32, S::UInt64};
     return (std::is_signed_v<T> ? kSigned : kUnsigned)[__builtin_ctz(sizeof(T)) & 3];

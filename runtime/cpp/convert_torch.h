@@ -63,8 +63,8 @@ struct ConvertExpanding {
 };
 
 template <size_t D, class T>
-struct Convert<torch::ExpandingArray<D, T>>
-    : ConvertExpanding<torch::ExpandingArray<D, T>, D, T> {};
+struct Convert<torch::ExpandingArray<D, T>> : ConvertExpanding<torch::ExpandingArray<D, T>, D, T> {
+};
 
 template <size_t D, class T>
 struct Convert<torch::ExpandingArrayWithOptionalElem<D, T>>
@@ -98,8 +98,9 @@ const char* python_name(const std::type_info& type);
 void load_tag(py::handle source, const std::type_info& tag);
 
 template <class T>
-struct Convert<T, std::enable_if_t<std::is_empty_v<T> &&
-                                   decltype(tbg_is_tag(static_cast<T*>(nullptr)))::value>> {
+struct Convert<
+    T,
+    std::enable_if_t<std::is_empty_v<T>&& decltype(tbg_is_tag(static_cast<T*>(nullptr)))::value>> {
   static T load(py::handle source) {
     load_tag(source, typeid(T));
     return T();

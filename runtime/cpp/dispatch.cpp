@@ -43,7 +43,8 @@ void keep_arguments(Function& function, const Call& call, py::handle result, Val
     const py::capsule holder(new std::shared_ptr<void>(kept), &destroy<std::shared_ptr<void>>);
     keeper = object_behind(call_python(python_runtime("keeper_of"), {borrow(result), holder}));
   }
-  if (keeper && (!self || &root_of(*keeper) != &root_of(*self))) keep_alive(*keeper, &function, kept);
+  if (keeper && (!self || &root_of(*keeper) != &root_of(*self)))
+    keep_alive(*keeper, &function, kept);
 }
 
 py::object run(Function& function, Call& call) {
@@ -63,6 +64,22 @@ py::object run(Function& function, Call& call) {
   py::object result = function.invoke(function.target, call);
   keep_arguments(function, call, result, std::move(values));
   return result;
+}
+
+py::object run_and_raise_deferred(Function& function, Call& call) {
+  auto raise_deferred = [] {
+    if (auto* deferred = std::exchange(shared().thread().deferred, nullptr)) {
+      std::rethrow_exception(*std::unique_ptr<std::exception_ptr>(deferred));
+    }
+  };
+  try {
+    py::object result = run(function, call);
+    raise_deferred();
+    return result;
+  } catch (const std::exception&) {
+    raise_deferred();  // it came first
+    throw;
+  }
 }
 
 void set_python_error(const Mismatch& mismatch, const Function& function, const Call& call) {
@@ -88,11 +105,11 @@ bool set_error_if_not_utf8(const std::exception& error) {
   };
   if (decoded("strict")) return false;
   PyErr_Clear();
-  PyObject* type = dynamic_cast<const c10::IndexError*>(&error)  ? PyExc_IndexError
-      : dynamic_cast<const c10::ValueError*>(&error)             ? PyExc_ValueError
-      : dynamic_cast<const c10::TypeError*>(&error)              ? PyExc_TypeError
-      : dynamic_cast<const c10::NotImplementedError*>(&error)    ? PyExc_NotImplementedError
-                                                                 : PyExc_RuntimeError;
+  PyObject* type = dynamic_cast<const c10::IndexError*>(&error) ? PyExc_IndexError
+      : dynamic_cast<const c10::ValueError*>(&error)            ? PyExc_ValueError
+      : dynamic_cast<const c10::TypeError*>(&error)             ? PyExc_TypeError
+      : dynamic_cast<const c10::NotImplementedError*>(&error)   ? PyExc_NotImplementedError
+                                                                : PyExc_RuntimeError;
   PyErr_SetObject(type, decoded("backslashreplace").ptr());
   return true;
 }
@@ -105,7 +122,7 @@ PyObject* translated(Function& function, PyObject* const* arguments, Py_ssize_t 
                    "() takes ", function.arity, " arguments, but ", count, " were given");
   Call call{arguments, function.arity};
   try {
-    return run(function, call).release().ptr();
+    return run_and_raise_deferred(function, call).release().ptr();
   } catch (const Mismatch& mismatch) {
     set_python_error(mismatch, function, call);
   } catch (py::error_already_set& error) {
@@ -136,7 +153,8 @@ PyObject* dispatch(PyObject* capsule, PyObject* const* arguments, Py_ssize_t cou
   PyObject* result = translated(function, arguments, count, failed);
   if (failed) {
     py::error_already_set error;
-    if (PyObject_SetAttrString(error.value().ptr(), "_cpp_failed_in", cast(uintptr_t(failed)).ptr())) {
+    if (PyObject_SetAttrString(error.value().ptr(), "_cpp_failed_in",
+                               cast(uintptr_t(failed)).ptr())) {
       PyErr_Clear();
     }
     error.restore();
@@ -145,7 +163,8 @@ PyObject* dispatch(PyObject* capsule, PyObject* const* arguments, Py_ssize_t cou
 }
 
 py::object to_python(std::unique_ptr<Function> function, const char* name) {
-  function->method = {name, reinterpret_cast<PyCFunction>(ErasedFunction(&dispatch)), METH_FASTCALL};
+  function->method = {name, reinterpret_cast<PyCFunction>(ErasedFunction(&dispatch)),
+                      METH_FASTCALL};
   PyMethodDef* method = &function->method;
   py::capsule owner(function.release(), &destroy<Function>);
   PyObject* created = PyCFunction_New(method, owner.ptr());

@@ -11,9 +11,9 @@
 #include "binding.h"
 
 /// Opens a block that runs when the package is imported. `m` is the package.
-#define TORCHBINDGEN_EXTRA(m)                                                        \
-  static void tbg_extra(pybind11::module_&);                                         \
-  [[maybe_unused]] static const bool tbg_extra_added = tbg::add_extra(&tbg_extra);   \
+#define TORCHBINDGEN_EXTRA(m)                                                      \
+  static void tbg_extra(pybind11::module_&);                                       \
+  [[maybe_unused]] static const bool tbg_extra_added = tbg::add_extra(&tbg_extra); \
   static void tbg_extra(pybind11::module_& m)
 
 #define TBG_CASTER(Base, Type) \

@@ -25,7 +25,7 @@ const Lookups* lookups = nullptr;
 py::object set_up_fast_path(py::handle shared_state, py::handle global_hooks, py::handle base,
                             py::handle unpatched_call) {
   lookups = new Lookups{shared_state.inc_ref().ptr(), global_hooks.inc_ref().ptr(),
-                            base.inc_ref().ptr(), unpatched_call.inc_ref().ptr()};
+                        base.inc_ref().ptr(), unpatched_call.inc_ref().ptr()};
   return py::none();
 }
 

@@ -34,8 +34,8 @@ struct Convert<Self> {
 /// A parameter whose default only C++ can evaluate. Python passes `...` to ask for it.
 template <class T>
 class Omissible {
-  using Given = std::conditional_t<std::is_reference_v<Loaded<T>>, std::reference_wrapper<T>,
-                                   Loaded<T>>;
+  using Given =
+      std::conditional_t<std::is_reference_v<Loaded<T>>, std::reference_wrapper<T>, Loaded<T>>;
 
  public:
   Omissible() = default;

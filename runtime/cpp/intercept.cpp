@@ -7,6 +7,8 @@
 // - A call is never diverted while its module is the innermost one running. So the second entry
 //   reaches the body, and so does one overload that calls another, or its base's.
 // - Python may decline, and the body then runs as if nothing had happened.
+// - Below a noexcept forward an exception would end the process. There the body runs instead, and
+//   the exception waits until C++ returns to Python.
 #include <time.h>
 
 #include <typeindex>
@@ -55,11 +57,13 @@ std::string name_of_key(const std::type_info* key) {
 }
 
 /// The first type of the call that Python cannot take, or "".
-std::string obstacle(const ErasedForward& forward, std::initializer_list<ErasedArgument> arguments) {
+std::string obstacle(const ErasedForward& forward,
+                     std::initializer_list<ErasedArgument> arguments) {
   for (const ErasedArgument& argument : arguments) {
     const Passage* passage = find_passage(argument.type);
     if (!passage) return name_of_key(argument.type);
-    if (argument.is_mutable_reference && !passage->is_shared) return name_of_key(argument.type) + "&";
+    if (argument.is_mutable_reference && !passage->is_shared)
+      return name_of_key(argument.type) + "&";
   }
   const Passage* result = find_passage(forward.result);
   const bool passes = *forward.result == *key_of<void>() || (result && result->load);
@@ -115,12 +119,16 @@ py::object call_intercepted(py::handle capsule, py::handle inputs) {
 }  // namespace
 
 void refuse_null(const void* self) {
-  TORCH_CHECK_TYPE(self, "C++ called forward through a null pointer. If it casts the result of "
+  TORCH_CHECK_TYPE(self,
+                   "C++ called forward through a null pointer. If it casts the result of "
                    "children() or named_modules(), that child cannot be of another class.");
 }
 
-Frame::Frame(const Module* module) : thread_(shared().thread()), parent_(thread_.innermost) {
-  if (thread_.signals_due) handle_signals(thread_);
+Frame::Frame(const Module* module, bool is_noexcept)
+    : thread_(shared().thread()),
+      parent_(thread_.innermost),
+      is_noexcept_(is_noexcept || (parent_ && parent_->is_noexcept_)) {
+  if (thread_.signals_due && !is_noexcept_) handle_signals(thread_);
   const Module* caller = parent_ ? parent_->module_ : nullptr;
   module_ = module ? module : caller;
   is_diverted_ = module_ != caller && is_marked(shared(), module);
@@ -168,11 +176,23 @@ void* Frame::keep_result() {
 
 bool Frame::call_python(const ErasedForward& forward,
                         std::initializer_list<ErasedArgument> arguments) {
-  if (!Py_IsInitialized()) return false;
+  if (!Py_IsInitialized() || thread_.deferred) return false;
+  if (!is_noexcept_) return run_in_python(forward, arguments);
+  try {
+    return run_in_python(forward, arguments);
+  } catch (const std::exception&) {
+    thread_.deferred = new std::exception_ptr(std::current_exception());
+    return false;
+  }
+}
+
+bool Frame::run_in_python(const ErasedForward& forward,
+                          std::initializer_list<ErasedArgument> arguments) {
   WithGil gil;
-  const py::object function = tbg::call_python(
-      python_runtime("divert"), {address_of(module_), address_of(parent_ ? parent_->module_ : nullptr),
-                                 cast_string(obstacle(forward, arguments))});
+  const py::object function =
+      tbg::call_python(python_runtime("divert"),
+                       {address_of(module_), address_of(parent_ ? parent_->module_ : nullptr),
+                        cast_string(obstacle(forward, arguments))});
   if (function.is_none()) return false;
 
   // The forward of a class without a spec can be called only this way.
@@ -182,8 +202,8 @@ bool Frame::call_python(const ErasedForward& forward,
   Borrowing borrowing;
   py::list values;
   for (const ErasedArgument& argument : arguments) {
-    values.append(
-        find_passage(argument.type)->cast(argument.address, borrowing, argument.is_mutable_reference));
+    values.append(find_passage(argument.type)
+                      ->cast(argument.address, borrowing, argument.is_mutable_reference));
   }
   arguments_ = arguments;
   const py::object result = tbg::call_python(function, {values});
@@ -203,7 +223,8 @@ bool Frame::call_python(const ErasedForward& forward,
 void* original_argument(const Call& call, size_t index, const std::type_info& type) {
   const ObjectPtr self = index > 0 ? object_behind(call.arguments[0]) : nullptr;
   const Frame* diverted = shared().thread().innermost->parent();
-  const bool is_reentry = self && self->module && diverted && diverted->module() == self->module.get();
+  const bool is_reentry =
+      self && self->module && diverted && diverted->module() == self->module.get();
   return is_reentry ? diverted->original(index - 1, type) : nullptr;
 }
 
@@ -215,7 +236,8 @@ bool offer(ErasedForward& forward) {
 std::vector<const ErasedForward*> offered_forwards(Module& module) {
   std::vector<const ErasedForward*> own, inherited;
   for (const ErasedForward* forward = offers; forward; forward = forward->next) {
-    if (forward->accepts(&module)) (*forward->owner == typeid(module) ? own : inherited).push_back(forward);
+    if (forward->accepts(&module))
+      (*forward->owner == typeid(module) ? own : inherited).push_back(forward);
   }
   return own.empty() ? inherited : own;
 }

@@ -17,8 +17,10 @@ class Module;
 }
 
 /// Opens the body of a forward. Each argument is wrapped in TBG_PASS.
-#define TBG_INTERCEPT(self, Result, ...)                                    \
-  ::tbg::Frame tbg_frame(::tbg::module_of(self));                           \
+#define TBG_INTERCEPT(...) TBG_INTERCEPT_AS(false, __VA_ARGS__)
+#define TBG_INTERCEPT_NOEXCEPT(...) TBG_INTERCEPT_AS(true, __VA_ARGS__)
+#define TBG_INTERCEPT_AS(is_noexcept, self, Result, ...)                        \
+  ::tbg::Frame tbg_frame(::tbg::module_of(self), is_noexcept);                  \
   if (tbg_frame.is_diverted() && tbg_frame.divert<Result>(self, ##__VA_ARGS__)) \
   return tbg_frame.take<Result>()
 
@@ -91,8 +93,8 @@ struct Forward {
   static ErasedForward& erased() {
     static const std::type_info* const parameters[] = {key_of<A>()..., nullptr};
     auto accepts = [](torch::nn::Module* module) { return dynamic_cast<Self*>(module) != nullptr; };
-    static ErasedForward forward{&typeid(Self), key_of<R>(), parameters, accepts, caller<Self>(0),
-                                 nullptr};
+    static ErasedForward forward{&typeid(Self), key_of<R>(),     parameters,
+                                 accepts,       caller<Self>(0), nullptr};
     return forward;
   }
 
@@ -129,7 +131,7 @@ struct Thread;
 class Frame {
  public:
   /// A call by C++. It may throw KeyboardInterrupt.
-  explicit Frame(const torch::nn::Module* module);
+  explicit Frame(const torch::nn::Module* module, bool is_noexcept = false);
   /// A call by Python, of a method that may be virtual, on what may be a Python subclass.
   Frame(const torch::nn::Module* module, const void* subclass, const char* method);
   Frame(const Frame&) = delete;
@@ -169,12 +171,14 @@ class Frame {
 
  private:
   bool call_python(const ErasedForward& forward, std::initializer_list<ErasedArgument> arguments);
+  bool run_in_python(const ErasedForward& forward, std::initializer_list<ErasedArgument> arguments);
   void* keep_result();
 
   Thread& thread_;
   Frame* parent_;
   const torch::nn::Module* module_;  // the innermost one that is running
   bool is_diverted_ = false;
+  bool is_noexcept_ = false;  // it, or a frame between it and Python
   const void* subclass_ = nullptr;
   const char* method_ = nullptr;
   std::initializer_list<ErasedArgument> arguments_;

@@ -25,6 +25,7 @@ struct Thread {
   const Module* failed;  // the innermost module that an exception has left
   int64_t signals_due;   // when to let Python handle signals next; 0 on all but the main thread
   const Reading* reading;
+  std::exception_ptr* deferred;  // see Note [Diverting a call]
 };
 
 /// What all generated packages in a process share, as their modules can hold each other.

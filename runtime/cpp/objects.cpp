@@ -118,7 +118,8 @@ py::object Convert<Created>::cast(const Created& created) {
     object->storage = owning(created.allocation, created.destroy);
   }
   if ((object->subclass = created.subclass)) {
-    created.subclass->python_instance = share(py::weakref(py::handle(created.instance), py::handle()));
+    created.subclass->python_instance =
+        share(py::weakref(py::handle(created.instance), py::handle()));
   }
   return to_capsule(std::move(object));
 }
@@ -197,9 +198,9 @@ py::object cast_new_struct(const std::type_info& type, void* address, void (*des
 py::object cast_shared_struct(Located value, std::shared_ptr<void> storage) {
   ObjectPtr object = new_struct(value);
   object->storage = std::move(storage);
-  return call_python(python_runtime("wrap_shared_struct"),
-                     {cast_string(object->info->name), to_capsule(object),
-                      cast(uintptr_t(value.address))});
+  return call_python(
+      python_runtime("wrap_shared_struct"),
+      {cast_string(object->info->name), to_capsule(object), cast(uintptr_t(value.address))});
 }
 
 int64_t load_enum(py::handle source, const std::type_info& type) {

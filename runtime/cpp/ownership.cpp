@@ -38,7 +38,8 @@ std::shared_ptr<void> owning(void* address, void (*destroy)(void*)) { return {ad
 Object::~Object() {
   if (module) set_diverted(*this, false);
   // libtorch's own structs start no threads, and options are made and dropped for every call.
-  if (!storage || (!module && std::string_view(info->type->name()).substr(0, 7) == "N5torch")) return;
+  if (!storage || (!module && std::string_view(info->type->name()).substr(0, 7) == "N5torch"))
+    return;
   drop_without_gil([this] {
     children.clear();
     chain.reset();

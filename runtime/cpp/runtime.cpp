@@ -62,9 +62,9 @@ void define_runtime(Registry& registry) {
   TBG_PRIMITIVE(set_callbacks);
   TBG_PRIMITIVE(share_state);
   define_extras(registry);
-  for (auto define : {define_archives, define_captures, define_containers, define_fast_path,
-                      define_fields, define_interception, define_optimizers, define_slots,
-                      define_state, define_virtuals}) {
+  for (auto define :
+       {define_archives, define_captures, define_containers, define_fast_path, define_fields,
+        define_interception, define_optimizers, define_slots, define_state, define_virtuals}) {
     define(registry);
   }
 }

@@ -18,7 +18,8 @@ struct Slot {
 
   py::object key() const { return py::make_tuple(top, position); }
   const void* held() const {
-    return tensor ? static_cast<void*>(tensor->unsafeGetTensorImpl()) : module->get(module->address);
+    return tensor ? static_cast<void*>(tensor->unsafeGetTensorImpl())
+                  : module->get(module->address);
   }
 };
 
@@ -109,7 +110,8 @@ py::object held_elsewhere(py::handle capsules) {
       for (const auto& item : *registry) {
         const at::Tensor& tensor = item.value();
         // Python's own object holds one.
-        if (tensor.defined()) show(item.key(), tensor.unsafeGetTensorImpl(), tensor.use_count() - 1);
+        if (tensor.defined())
+          show(item.key(), tensor.unsafeGetTensorImpl(), tensor.use_count() - 1);
       }
     }
     for (const auto& item : torch_private::children(module)) {

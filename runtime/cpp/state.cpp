@@ -36,7 +36,8 @@ void each_identity(const Object& object, Note note) {
     void module(const ModuleSlot& slot) override { note(slot.get(slot.address)); }
   } identities(note);
   Module& module = *object.module;
-  for (const auto& item : torch_private::parameters(module)) note(item.value().unsafeGetTensorImpl());
+  for (const auto& item : torch_private::parameters(module))
+    note(item.value().unsafeGetTensorImpl());
   for (const auto& item : torch_private::buffers(module)) note(item.value().unsafeGetTensorImpl());
   for (const auto& item : torch_private::children(module)) note(item.value().get());
   for (const Field* field : object.named_members) {
@@ -146,7 +147,8 @@ template <class Value>
 py::object cast_entries(const Entries<Value>& entries) {
   py::dict found;
   for (const auto& [name, registered, member] : entries) {
-    found[cast(name)] = py::make_tuple(cast(registered), member ? cast(*member) : borrow(Py_Ellipsis));
+    found[cast(name)] =
+        py::make_tuple(cast(registered), member ? cast(*member) : borrow(Py_Ellipsis));
   }
   return std::move(found);
 }
@@ -176,7 +178,8 @@ py::object unregister_tensor(py::handle capsule, py::handle name) {
 py::object register_tensor(py::handle capsule, py::handle name, py::handle tensor,
                            py::handle is_buffer) {
   Module& module = module_in(capsule);
-  auto& registry = load_bool(is_buffer) ? torch_private::buffers(module) : torch_private::parameters(module);
+  auto& registry =
+      load_bool(is_buffer) ? torch_private::buffers(module) : torch_private::parameters(module);
   const std::string key = load_string(name);
   at::Tensor value = Convert<at::Tensor>::load(tensor);
   if (at::Tensor* existing = registry.find(key)) {

@@ -130,8 +130,8 @@ py::tuple load_items(py::handle source) {
 py::tuple load_items(py::handle source, size_t length) {
   py::tuple items = load_items(source);
   if (items.size() != length) {
-    throw Mismatch{c10::str(kExpected, length, length == 1 ? " value" : " values", kGot,
-                            items.size()), true};
+    throw Mismatch{
+        c10::str(kExpected, length, length == 1 ? " value" : " values", kGot, items.size()), true};
   }
   return items;
 }
@@ -186,7 +186,8 @@ std::optional<Memory> load_elements(py::handle source, c10::ScalarType dtype, bo
   auto tensor = std::make_shared<at::Tensor>(
       given.detach().to(at::kCPU, dtype).resolve_conj().resolve_neg().contiguous());
   if (writable && !tensor->is_alias_of(given)) {
-    expected(c10::str("a contiguous ", dtype, " tensor on the CPU, as C++ writes to it"), source, true);
+    expected(c10::str("a contiguous ", dtype, " tensor on the CPU, as C++ writes to it"), source,
+             true);
   }
   return Memory{tensor->data_ptr(), tensor->nbytes(), tensor};
 }

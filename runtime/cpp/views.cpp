@@ -99,13 +99,16 @@ void become_copy(Object& view, std::shared_ptr<void> copy) {
 }
 
 [[noreturn]] void dangling(const Object& view, const char* cause) {
-  PyErr_Format(PyExc_ReferenceError, "this %s is a reference into C++, and %s", view.info->name, cause);
+  PyErr_Format(PyExc_ReferenceError, "this %s is a reference into C++, and %s", view.info->name,
+               cause);
   throw py::error_already_set();
 }
 
 }  // namespace
 
-const Object& root_of(const Object& object) { return object.owner ? root_of(*object.owner) : object; }
+const Object& root_of(const Object& object) {
+  return object.owner ? root_of(*object.owner) : object;
+}
 
 void* Object::locate() {
   switch (place) {
@@ -145,7 +148,8 @@ py::object cast_member(Located value) {
   return wrap_view(view);
 }
 
-py::object cast_struct_element(const std::type_info& type, const void* address, const Copier& copier) {
+py::object cast_struct_element(const std::type_info& type, const void* address,
+                               const Copier& copier) {
   const Reading* reading = shared().thread().reading;
   if (const ClassInfo* info = find_class(type)) info->copier = &copier;
   if (!reading || reading->copies_elements) {
@@ -179,8 +183,9 @@ py::object cast_reference(Located value, const Call& call) {
 }
 
 py::object Borrowing::view(Located value) {
-  py::object known = call_python(python_runtime("find_struct"),
-                                 {cast_string(new_struct(value)->info->name), tbg::cast(uintptr_t(value.address))});
+  py::object known = call_python(
+      python_runtime("find_struct"),
+      {cast_string(new_struct(value)->info->name), tbg::cast(uintptr_t(value.address))});
   if (!known.is_none()) return known;
   views_.push_back(new_struct(value));
   return wrap_struct(views_.back());
@@ -214,7 +219,8 @@ std::vector<std::pair<ObjectPtr, void*>> detach_elements(Object& owner, const Fi
   return detached;
 }
 
-void attach_element(const ObjectPtr& view, void* address, const ObjectPtr& owner, const Field& field) {
+void attach_element(const ObjectPtr& view, void* address, const ObjectPtr& owner,
+                    const Field& field) {
   view->storage = nullptr;
   view->address = address;
   put_in_container(view, owner, &field);

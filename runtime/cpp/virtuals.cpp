@@ -61,7 +61,8 @@ Created needs_subclass(const char* name) {
 }
 
 void not_overridden(const char* method) {
-  TORCH_CHECK_NOT_IMPLEMENTED(false, method, " is pure virtual in C++, so a subclass must define it");
+  TORCH_CHECK_NOT_IMPLEMENTED(false, method,
+                              " is pure virtual in C++, so a subclass must define it");
 }
 
 Override::Override(const Subclassed& self, const char* name) : name_(name) {
@@ -74,8 +75,8 @@ Override::Override(const Subclassed& self, const char* name) : name_(name) {
 }
 
 void Override::wrong_result(const Mismatch& mismatch) const {
-  TORCH_CHECK_TYPE(false, "C++ cannot use what the Python method '", name_, "' gave it: ",
-                   mismatch.message);
+  TORCH_CHECK_TYPE(false, "C++ cannot use what the Python method '", name_,
+                   "' gave it: ", mismatch.message);
 }
 
 void define_virtuals(Registry& registry) {

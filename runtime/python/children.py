@@ -8,7 +8,9 @@ child then stays as a stand-in, and calls of its forward are diverted to the rep
 - Within one parent a stand-in serves one replacement, and is not also a child. Where it would be,
   a copy stands in.
 - The replacement may call the stand-in, as a wrapper does: Python's own calls are never diverted.
-- The registry holds the replacement, unless the registry is C++'s only way to the child.
+- The registry holds the replacement, unless the registry is C++'s only way to the child, or the
+  stand-in has the replacement's tensors.
+- When C++ changes the mode of a stand-in, the replacement follows.
 """
 
 import copy
@@ -18,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 from torch import nn
 from torch.nn import Module
 
-from .native import invalidate, link_of, native, refuse_while_running
+from .native import invalidate, is_generated, link_of, native, refuse_while_running
 from .tensors import viewed
 from .walking import bears_name, leaves
 
@@ -34,6 +36,27 @@ def cpp_type(module: Module | None) -> str:
 
 def only_holds(module: Module | None) -> bool:
     return isinstance(module, nn.ModuleList | nn.ModuleDict | nn.ParameterList | nn.ParameterDict)
+
+
+def mirrors(stand_in: Any, child: Module | None) -> bool:
+    """Whether the stand-in has all that the child has, as `use_torch_layers` leaves it."""
+    is_sharing = stand_in is not None and stand_in._cpp.shares_tensors
+    return is_sharing and type(child) is stand_in._cpp_class.twin.cls
+
+
+def follow_mode(stand_in: Any, child: Module | None) -> None:
+    if child is not None and stand_in.training != stand_in._cpp.known_mode:
+        stand_in._cpp.known_mode = stand_in.training
+        child.train(stand_in.training)
+
+
+def _would_be_cast(child: Module | None, old: Module | None) -> bool:
+    """C++ knows the class of what it has made, and may cast a pointer to any module back to it."""
+    link = link_of(old)
+    if child is None or link is None or cpp_type(child) == link.type_name:
+        return False
+    bases = [base for base in type(old).__mro__ if is_generated(base) and base._cpp_class.name]  # type: ignore[attr-defined]
+    return bool(link.origin) and link.origin[0] == "member" and not isinstance(child, tuple(bases))
 
 
 class Children:
@@ -123,6 +146,13 @@ class Children:
         if child is not None and any(module is owner for module in child.modules()):
             raise ValueError(f"'{name}' contains its own parent, which C++ cannot hold")
 
+    def share_tensors(self, name: str) -> None:
+        """Has the stand-in for a name, if there is one, take the tensors of its replacement."""
+        if name in self.stand_ins:
+            link_of(self.stand_ins[name]).shares_tensors = True
+            self._register_all()
+            native.mark_seen(self.capsule)
+
     def is_used_by_cpp(self, name: str) -> bool:
         return name in self.from_cpp or bool(self._slots.get(name))
 
@@ -184,7 +214,8 @@ class Children:
         if not is_erased:
             self._check_items(name, child, old)
         serves_another = any(n != name and s is child for n, s in self.stand_ins.items())
-        fits = not serves_another and (slots or cpp_type(child) == cpp_type(old))
+        is_cast = not is_erased and self._can_divert() and _would_be_cast(child, old)
+        fits = not (serves_another or is_cast) and (slots or cpp_type(child) == cpp_type(old))
         if fits and native.write_module_slots(self.capsule, set(slots), child):
             self._note_use(child, old)
             self.stand_ins.pop(name, None)
@@ -211,7 +242,7 @@ class Children:
     def _appoint(self, name: str, stand_in: Module) -> None:
         self.stand_ins[name] = stand_in
         link = link_of(stand_in)
-        link.stands_in_for = self.link
+        link.stands_in_for, link.known_mode = self.link, stand_in.training
         native.divert(link.capsule, True)
 
     def _can_divert(self) -> bool:
@@ -254,8 +285,9 @@ class Children:
             link.children.serve(self._can_divert(), old)
 
     def _register(self, name: str, child: Module) -> None:
-        is_only_way = name in self.stand_ins and not self._slots.get(name)
-        registered = self.stand_ins[name] if is_only_way else child
+        stand_in = self.stand_ins.get(name)
+        is_only_way = stand_in is not None and not self._slots.get(name)
+        registered = self.stand_ins[name] if is_only_way or mirrors(stand_in, child) else child
         native.set_child(self.capsule, name, registered, registered)
         member = self.seen.get(name, (None, ...))[1]
         if member is not ...:

@@ -74,8 +74,7 @@ class ClassInfo:
     state_guards: tuple[StateGuard, ...] = ()
     # Each takes the module and the arguments of a call that failed, and may say why it did.
     explanations: tuple[Callable[..., str | None], ...] = ()
-    # The build may be unable to intercept its forward: it is noexcept, or its body is elsewhere.
-    declares_forward: bool = False
+    declares_forward: bool = False  # a header declares its forward and leaves the body to a symbol
     twin: Twin | None = None
     new_container: Callable[[], object] | None = None  # a container's empty constructor
 

@@ -127,8 +127,8 @@ def _restore_children(module: Any, wanted: dict[str, Any], saved: dict[str, Any]
         children.examples = examples
     if saved["stand_ins"]:
         module._modules = wanted
-        for name in children.stand_ins.keys() & saved["sharing"]:
-            children.stand_ins[name]._cpp.shares_tensors = True
+        for name in saved["sharing"]:
+            children.share_tensors(name)
 
 
 def _awaits(child: Any, fresh: Any) -> bool:

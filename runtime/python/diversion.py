@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from .children import cpp_type
+from .children import cpp_type, follow_mode
 from .diagnostics import BindingWarning, warn
 from .native import invalidate, is_generated, link_of, native, shared
 from .torch_private import GLOBAL_HOOKS
@@ -37,7 +37,9 @@ def divert(callee: int, caller: int, obstacle: str) -> Callable[[list[Any]], Any
         if what := addition(module):
             warn(f"{what} will not run: {cause}", BindingWarning)
         return None
-    link.calls += target is not module
+    if target is not module:
+        link.calls += 1
+        follow_mode(module, target)
     return lambda args: target(*_without_defaults(type(module).forward, args))
 
 

@@ -109,9 +109,8 @@ def _swapped(module: Any, path: str, done: dict[int, tuple[Any, Any]]) -> Any:
                 new = child if child is None else _swapped(child, f"{path}.{name}", done)
                 if new is not child:
                     module._modules[name] = new
-                    link = link_of(module)
-                    if link and name in link.children.stand_ins:
-                        link.children.stand_ins[name]._cpp.shares_tensors = True
+                    if link := link_of(module):
+                        link.children.share_tensors(name)
     return done[id(module)][1]
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.compiler import is_dynamo_compiling
 
 from . import captures, compiling, snapshots, tracing
-from .children import Children
+from .children import Children, follow_mode
 from .diversion import given_to_cpp, needs_diversion, note_global_hooks
 from .items import Items
 from .native import link_of, native, shared
@@ -46,6 +46,7 @@ class Link:
         self.calls = 0  # of those that ran its hooks, or its replacement
         self.stands_in_for: Callable[[], Link | None] | None = None  # the parent, weakly
         self.shares_tensors = False  # as a stand-in, it takes those of its replacement
+        self.known_mode = True  # as a stand-in, the mode that it last had from or gave to Python
 
         self.traced: Any = None  # see snapshots.py
         self.fingerprint = ""  # of its fields, once torch.compile has baked them into a graph
@@ -127,6 +128,8 @@ class Link:
                 yield
             finally:
                 self.pull_tree()
+                for stand_in, child in preparation.replaced:
+                    follow_mode(stand_in, child)
                 if is_compiled:
                     compiling.refresh(self)
         preparation.warn_of_misses()

@@ -21,6 +21,7 @@ class Preparation:
     # Whether it holds until `invalidate` is called, as against for this call alone.
     is_lasting: bool = True
     has_computed_weights: bool = False
+    replaced: list[tuple[Module, Module | None]] = field(default_factory=list)  # by stand-in
     # What Python has added where C++ may call without asking: by link, how often it has been
     # called so far, and the warning for when that stays so.
     doubts: dict[Any, tuple[int, str]] = field(default_factory=dict)
@@ -71,6 +72,7 @@ class Preparation:
             if list(stand_in._modules.items()) != list(child._modules.items()):
                 stand_in._modules = dict(child._modules)
             return self.add(stand_in, f"{path}.", is_reachable)
+        self.replaced.append((stand_in, child))
         if link.shares_tensors:
             self.is_lasting = False
             for name, _ in (*stand_in.named_parameters(), *stand_in.named_buffers()):

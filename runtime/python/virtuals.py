@@ -17,20 +17,11 @@ def train(module: Any, mode: bool) -> None:
         for child in module.children():  # before its own flag, as in C++
             child.train(mode)
         for stand_in in link.children.stand_ins.values():
-            stand_in.training = mode
+            stand_in.training = stand_in._cpp.known_mode = mode
         module.training = mode
         return
-    replaced = [
-        (stand_in, each.children.shown[name])
-        for each in link.tree()
-        for name, stand_in in each.children.stand_ins.items()
-    ]
-    modes = [stand_in.training for stand_in, _ in replaced]
     with link.running(computes=False):
         native.call_train(link.capsule, mode)
-    for (stand_in, child), before in zip(replaced, modes, strict=True):
-        if stand_in.training != before and child.training != stand_in.training:
-            child.train(stand_in.training)  # C++ reached only the stand-in
     for each in link.tree():
         vars(each.module())["training"] = native.is_training(each.capsule)
 

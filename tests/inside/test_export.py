@@ -40,3 +40,10 @@ def test_the_program_unflattens_into_the_layers(same, x):
         return module(x), module.get_submodule("blocks.1.up")(torch.ones(5, 8))
 
     same(experiment)
+
+
+def test_attention_that_cpp_calls_exports_with_a_dynamic_batch(models):
+    net, shapes = models.Tagger().eval(), ({1: torch.export.Dim("batch", max=6)},)
+    program = models.export(net, (torch.randn(3, 2, 4),), dynamic_shapes=shapes)
+    x = torch.randn(3, 5, 4)
+    torch.testing.assert_close(program.module()(x), net(x))

@@ -198,3 +198,17 @@ def test_a_hook_inside_a_prebuilt_library_warns(models):
     with pytest.warns(models.BindingWarning, match="linear1"):
         encoder.layer.linear1.register_forward_hook(lambda *_: None)
         encoder(STEPS)
+
+
+@pytest.mark.parametrize("path", ["quiet", "quiet.fc"])
+def test_hooks_run_at_and_below_a_noexcept_forward(models, path):
+    def fail(*_):
+        raise KeyError("from the hook")
+
+    net, x = models.Casting().eval(), torch.randn(2, 4)
+    before = net(x)
+    with net.get_submodule(path).register_forward_hook(lambda *call: 0 * call[2]):
+        assert_close(net(x), net.any.bias.expand(2, 4))
+    with net.get_submodule(path).register_forward_hook(fail), pytest.raises(KeyError):
+        net(x)
+    assert_close(net(x), before)

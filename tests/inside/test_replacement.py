@@ -161,3 +161,18 @@ def test_a_replacement_inside_a_prebuilt_library_is_not_ignored(models):
     with pytest.raises((TypeError, models.BindingWarning), match="linear1"):
         encoder.layer.linear1 = Adapter(encoder.layer.linear1)
         encoder(STEPS)
+
+
+@pytest.mark.parametrize("library", ["torch", "models"])
+def test_a_child_that_cpp_casts_is_replaced(models, library):
+    net, x = models.Casting().eval(), torch.randn(2, 4)
+    net.any = nn.Tanh() if library == "torch" else models.Quiet()
+    assert_close(net(x), net.any(net.quiet(x)))
+
+
+def test_cpp_still_finds_its_layers_after_use_torch_layers(models):
+    net, x = models.use_torch_layers(models.Casting()), torch.randn(2, 4)
+    net.fill(0.5)
+    assert (net.any.weight == 0.5).all() and (net.quiet.fc.weight == 0.5).all()
+    assert_close(net.predict(x), net.any(net.quiet(x)))
+    assert type(net.drop) is nn.Dropout and not net.drop.training

@@ -21,8 +21,7 @@ def instrumented(
     """The new contents of each file. Line numbers, and the file's name in messages, stay."""
     by_file = defaultdict(list)
     for forward in forwards:
-        if not forward.is_noexcept:  # an exception from a hook would end the process
-            by_file[forward.path].append(forward)
+        by_file[forward.path].append(forward)
     return {path: _instrumented(path, by_file[path], path in sources) for path in files}
 
 
@@ -46,7 +45,8 @@ def _insertions(forward: Forward, is_source: bool) -> Iterable[tuple[int, str]]:
             yield parameter.name_offset, f" {name}"
         arguments.append(f"TBG_PASS({name})" + "..." * parameter.is_pack)
     # A class that only a source defines has no spec, so this is Python's one way to call it.
-    macros = ["TBG_OFFER"] * (is_source and not forward.is_template) + ["TBG_INTERCEPT"]
+    macros = ["TBG_OFFER"] * (is_source and not forward.is_template)
+    macros.append("TBG_INTERCEPT_NOEXCEPT" if forward.is_noexcept else "TBG_INTERCEPT")
     calls = "".join(f" {macro}({', '.join(arguments)});" for macro in macros)
     yield forward.body_offset, f" using tbg_Result = {forward.result};{calls}"
 

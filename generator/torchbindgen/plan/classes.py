@@ -206,7 +206,7 @@ class ClassPlanner:
             shortcuts=methods.shortcuts or inherited.shortcuts,
             state_guards=(*inherited.state_guards, *guards),
             explanations=tuple(map(Code, self.decided.explain)),
-            declares_forward=any(r.symbol or r.noexcept for r in next(filter(None, declared), [])),
+            declares_forward=any(r.symbol for r in next(filter(None, declared), [])),
             twin=layers.plan_twin(self.inventory, self.entry, constructors, self.fields, paths),
         )
 

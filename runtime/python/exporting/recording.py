@@ -95,6 +95,8 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is torch.ops.prim.device.default:
             return args[0].fake_device
+        if func is torch.ops.aten.equal.default:  # only libtorch's attention gets this far
+            return args[0] is args[1]
         kwargs = kwargs or {}
         call = Call(func, self._refer(args), self._refer(tuple(kwargs.items())))
         result = self._run(func, args, kwargs)

@@ -112,6 +112,32 @@ struct Penalized : nn::Module {
   nn::Linear fc;
 };
 
+struct QuietImpl : nn::Module {
+  torch::Tensor forward(torch::Tensor x) noexcept { return fc(x); }
+
+  nn::Linear fc = register_module("fc", nn::Linear(4, 4));
+};
+TORCH_MODULE(Quiet);
+
+/// Finds its children by their class.
+struct Casting : nn::Module {
+  torch::Tensor forward(torch::Tensor x) { return drop(any->as<nn::Linear>()->forward(quiet(x))); }
+  torch::Tensor predict(torch::Tensor x) {
+    eval();
+    return forward(x);
+  }
+  void fill(double value) {
+    torch::NoGradGuard no_grad;
+    for (auto& module : modules(/*include_self=*/false)) {
+      if (auto* linear = module->as<nn::Linear>()) linear->weight.fill_(value);
+    }
+  }
+
+  Quiet quiet = register_module("quiet", Quiet());
+  std::shared_ptr<nn::Module> any = register_module("any", nn::Linear(4, 4));
+  nn::Dropout drop = register_module("drop", nn::Dropout(1.0));
+};
+
 /// libtorch's own compiled code calls the children of `layer`.
 struct Encoder : nn::Module {
   Encoder();
