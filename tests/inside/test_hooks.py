@@ -208,7 +208,7 @@ def test_hooks_run_at_and_below_a_noexcept_forward(models, path):
     net, x = models.Casting().eval(), torch.randn(2, 4)
     before = net(x)
     with net.get_submodule(path).register_forward_hook(lambda *call: 0 * call[2]):
-        assert_close(net(x), net.any.bias.expand(2, 4))
+        torch.testing.assert_close(net(x), net.any.bias.expand(2, 4))
     with net.get_submodule(path).register_forward_hook(fail), pytest.raises(KeyError):
         net(x)
-    assert_close(net(x), before)
+    torch.testing.assert_close(net(x), before)

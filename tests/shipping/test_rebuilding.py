@@ -31,7 +31,7 @@ struct Shift : torch::nn::Module {
   torch::Tensor gain_ = register_parameter("gain", torch::ones(1));
 };
 """
-EXTRA = "struct Extra : torch::nn::Module {};\n"
+EXTRA = "struct Surplus : torch::nn::Module {};\n"
 OVERRIDES = """\
 format: 1
 types:
@@ -213,5 +213,5 @@ def test_a_removed_class_leaves_nothing_stale_and_an_uncompilable_member_is_skip
     regenerate("check", cwd=project)
     assert result(project) == -before
     files = [*project.glob("specs/**/*.yaml"), *project.glob("generated/**/*.*")]
-    assert not [file for file in files if file.is_file() and b"Extra" in file.read_bytes()]
+    assert not [file for file in files if file.is_file() and b"Surplus" in file.read_bytes()]
     assert mine.read_text() == "mine"
