@@ -279,6 +279,12 @@ struct Convert<std::map<K, V>> : ConvertMap<std::map<K, V>> {};
 template <class K, class V>
 struct Convert<std::unordered_map<K, V>> : ConvertMap<std::unordered_map<K, V>> {};
 
+/// Whether it is an empty struct such as torch::kMean, for which a string stands.
+template <class T, class = void>
+inline constexpr bool is_tag = false;
+template <class T>
+inline constexpr bool is_tag<T, std::void_t<decltype(&Convert<T>::matches)>> = true;
+
 /// Joins what each alternative of a variant expected into one message.
 [[noreturn]] void no_alternative(const std::vector<Mismatch>& attempts, py::handle found);
 
@@ -287,6 +293,8 @@ struct Convert<std::variant<T...>> {
   using Variant = std::variant<T...>;
 
   static Variant load(py::handle source) {
+    std::optional<Variant> tag;  // found without an exception for each that it is not
+    if ((take_tag<T>(source, tag) || ...)) return std::move(*tag);
     std::vector<Mismatch> attempts;
     return first_fit<T...>(source, attempts);
   }
@@ -298,6 +306,14 @@ struct Convert<std::variant<T...>> {
   static constexpr bool kVisitable = (is_visitable<T> || ...);
   static void visit(Variant& value, Visitor& visitor) {
     ((std::get_if<T>(&value) ? visit_slots(*std::get_if<T>(&value), visitor) : void()), ...);
+  }
+
+  template <class Tag>
+  static bool take_tag([[maybe_unused]] py::handle source, std::optional<Variant>& found) {
+    if constexpr (is_tag<Tag>) {
+      if (Convert<Tag>::matches(source)) found.emplace(Tag());
+    }
+    return found.has_value();
   }
 
   template <class First, class... Rest>

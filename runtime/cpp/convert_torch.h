@@ -95,14 +95,18 @@ struct Convert<torch::OrderedDict<std::string, V>> {
 
 /// The string for a tag such as torch::kMean, or the dotted name of an enum.
 const char* python_name(const std::type_info& type);
-void load_tag(py::handle source, const std::type_info& tag);
+[[noreturn]] void expected_tag(py::handle source, const std::type_info& tag);
 
 template <class T>
 struct Convert<
     T,
     std::enable_if_t<std::is_empty_v<T>&& decltype(tbg_is_tag(static_cast<T*>(nullptr)))::value>> {
+  static bool matches(py::handle source) {
+    static const char* const name = python_name(typeid(T));
+    return PyUnicode_Check(source.ptr()) && !PyUnicode_CompareWithASCIIString(source.ptr(), name);
+  }
   static T load(py::handle source) {
-    load_tag(source, typeid(T));
+    if (!matches(source)) expected_tag(source, typeid(T));
     return T();
   }
   static py::object cast(const T&) { return cast_string(python_name(typeid(T))); }

@@ -52,7 +52,7 @@ py::object try_call(PyObject* module, PyObject* inputs) {
   auto item = [&](int index) { return py::handle(PyTuple_GET_ITEM(fast_path.ptr(), index)); };
   const py::handle forward = item(0), function = item(1), count = item(2), capsule = item(3);
   if (PyTuple_GET_SIZE(inputs) != PyLong_AsSsize_t(count.ptr()) ||
-      !py::getattr(py::type::handle_of(module), lookups->forward).is(forward)) {
+      _PyType_Lookup(Py_TYPE(module), lookups->forward) != forward.ptr()) {
     return declined;
   }
   c10::SmallVector<PyObject*, 4> arguments{capsule.ptr()};
@@ -79,11 +79,25 @@ PyObject* try_fast_path(PyObject*, PyObject* const* arguments, Py_ssize_t) {
   }
 }
 
+/// Takes a tuple of arguments and a dict of keywords.
+PyObject* has_iterator(PyObject*, PyObject* const* arguments, Py_ssize_t) {
+  bool found = false;
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(arguments[0]); ++i) {
+    found |= PyIter_Check(PyTuple_GET_ITEM(arguments[0], i));
+  }
+  PyObject* value;
+  for (Py_ssize_t i = 0; PyDict_Next(arguments[1], &i, nullptr, &value);) {
+    found |= PyIter_Check(value);
+  }
+  return PyBool_FromLong(found);
+}
+
 }  // namespace
 
 bool note_global_hooks() {
   if (!lookups) return false;
-  bool any = !py::getattr(lookups->base, lookups->call).is(py::handle(lookups->unpatched_call));
+  auto* base = reinterpret_cast<PyTypeObject*>(lookups->base);
+  bool any = _PyType_Lookup(base, lookups->call) != lookups->unpatched_call;
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(lookups->global_hooks); ++i) {
     any = any || !is_empty(PyTuple_GET_ITEM(lookups->global_hooks, i));
   }
@@ -92,8 +106,12 @@ bool note_global_hooks() {
 }
 
 void define_fast_path(Registry& registry) {
-  auto function = reinterpret_cast<PyCFunction>(ErasedFunction(&try_fast_path));
-  static PyMethodDef unchecked[] = {{"try_fast_path", function, METH_FASTCALL}, {}};
+  auto erased = [](auto function) {
+    return reinterpret_cast<PyCFunction>(ErasedFunction(function));
+  };
+  static PyMethodDef unchecked[] = {{"try_fast_path", erased(&try_fast_path), METH_FASTCALL},
+                                    {"has_iterator", erased(&has_iterator), METH_FASTCALL},
+                                    {}};
   PyModule_AddFunctions(registry.extension().ptr(), unchecked);
   TBG_PRIMITIVE(set_up_fast_path);
 }

@@ -130,10 +130,11 @@ struct Object {
   // The rest is for modules.
   std::shared_ptr<Module> module;
   AnyModule typed;  // as C++ first stored it, which alone knows its forward's signature
-  std::vector<const ErasedForward*> forwards;  // those that the build has intercepted
-  std::atomic<bool> plain{false};              // a Sequential may call it without Python
-  std::vector<const Field*> named_members;     // those that bear a registered name
-  std::vector<const void*> seen;               // what they and the registries last held
+  std::vector<const ErasedForward*> forwards;     // those that the build has intercepted
+  std::atomic<bool> plain{false};                 // a Sequential may call it without Python
+  std::vector<const at::Tensor*> tensor_members;  // those that bear a registered name
+  std::vector<ModuleSlot> module_members;
+  std::vector<const void*> seen;  // what they and the registries last held
   std::vector<ObjectPtr> children;
   std::shared_ptr<const std::vector<ObjectPtr>> chain;  // a Sequential's steps, flattened
 

@@ -29,23 +29,16 @@ const Field* named_member(const Object& object, const std::string& name, FieldTy
 /// Passes the identity of all that Python shows of a module to `note`. It walks no container.
 template <class Note>
 void each_identity(const Object& object, Note note) {
-  struct Identities : Visitor {
-    Note& note;
-    explicit Identities(Note& note) : note(note) {}
-    void tensor(at::Tensor& slot) override { note(slot.unsafeGetTensorImpl()); }
-    void module(const ModuleSlot& slot) override { note(slot.get(slot.address)); }
-  } identities(note);
   Module& module = *object.module;
   for (const auto& item : torch_private::parameters(module))
     note(item.value().unsafeGetTensorImpl());
   for (const auto& item : torch_private::buffers(module)) note(item.value().unsafeGetTensorImpl());
   for (const auto& item : torch_private::children(module)) note(item.value().get());
-  for (const Field* field : object.named_members) {
-    field->type->visit(field->in(object.address), identities);
-  }
+  for (const at::Tensor* member : object.tensor_members) note(member->unsafeGetTensorImpl());
+  for (const ModuleSlot& member : object.module_members) note(member.get(member.address));
 }
 
-bool differs(const Object& object) {
+[[gnu::flatten]] bool differs(const Object& object) {
   auto next = object.seen.begin(), end = object.seen.end();
   bool same = true;
   each_identity(object, [&](const void* now) { same = same && next != end && *next++ == now; });
@@ -72,7 +65,9 @@ py::object running_thread(py::handle capsule) {
 }
 
 /// The last thread to leave a module looks at it, as until then C++ may be changing it.
-bool needs_pull(const Object& object) { return !is_run_by(object, false) && differs(object); }
+bool needs_pull(const Object& object) {
+  return (shared().runners.empty() || !is_run_by(object, false)) && differs(object);
+}
 
 // These run after every call, so they have no error handling: they cannot throw.
 template <bool (*kTest)(const Object&)>
@@ -101,26 +96,36 @@ py::object watch_children(py::handle capsule, py::handle capsules) {
   return py::none();
 }
 
-py::object watch_child(py::handle capsule, py::handle child) {
-  from_capsule(capsule)->children.push_back(from_capsule(child));
+/// Does in constant time what `watch_children` and `mark_seen` would, after a child is appended.
+py::object note_appended(py::handle capsule, py::handle child) {
+  Object& object = *from_capsule(capsule);
+  if (!child.is_none()) object.children.push_back(from_capsule(child));
+  const size_t members = object.tensor_members.size() + object.module_members.size();
+  const Module* last = torch_private::children(*object.module).back().value().get();
+  object.seen.insert(object.seen.end() - std::min(members, object.seen.size()), last);
   return py::none();
+}
+
+py::object child_count(py::handle capsule) {
+  return cast(torch_private::children(module_in(capsule)).size());
 }
 
 template <class Value>
 using Entries = std::vector<std::tuple<std::string, Value, std::optional<Value>>>;
 
-void watch_member(Object& object, const Field* field) {
-  auto& members = object.named_members;
-  if (std::find(members.begin(), members.end(), field) == members.end()) members.push_back(field);
-}
-
 template <class Value>
 Entries<Value> entries_of(Object& object, const torch::OrderedDict<std::string, Value>& registry) {
   struct Content : Visitor {
+    Object& object;
     at::Tensor tensor_held;
     std::shared_ptr<Module> module_held;
-    void tensor(at::Tensor& slot) override { tensor_held = slot; }
+    explicit Content(Object& object) : object(object) {}
+    void tensor(at::Tensor& slot) override {
+      object.tensor_members.push_back(&slot);
+      tensor_held = slot;
+    }
     void module(const ModuleSlot& slot) override {
+      object.module_members.push_back(slot);
       if (Module* held = slot.get(slot.address)) module_held = held->weak_from_this().lock();
     }
   };
@@ -130,8 +135,7 @@ Entries<Value> entries_of(Object& object, const torch::OrderedDict<std::string, 
     auto& member = std::get<2>(entries.emplace_back(item.key(), item.value(), std::nullopt));
     const auto kind = kIsTensor ? FieldType::kTensor : FieldType::kModule;
     if (const Field* field = named_member(object, item.key(), kind)) {
-      watch_member(object, field);
-      Content content;
+      Content content(object);
       field->type->visit(field->in(object.address), content);
       if constexpr (kIsTensor) {
         member = content.tensor_held;
@@ -158,6 +162,8 @@ py::object cast_entries(const Entries<Value>& entries) {
 py::object read_state(py::handle capsule) {
   Object& object = *from_capsule(capsule);
   Module& module = *object.module;
+  object.tensor_members.clear();
+  object.module_members.clear();
   // All is read before any Python runs, which could let another thread start the module.
   const auto parameters = entries_of(object, torch_private::parameters(module));
   const auto buffers = entries_of(object, torch_private::buffers(module));
@@ -227,9 +233,11 @@ py::object is_serializable(py::handle capsule) {
 bool runs_in_another_thread(const Object& object) { return is_run_by(object, false); }
 
 bool tree_differs(const Object& object) {
-  return needs_pull(object) ||
-      std::any_of(object.children.begin(), object.children.end(),
-                  [](const ObjectPtr& child) { return tree_differs(*child); });
+  if (needs_pull(object)) return true;
+  for (const ObjectPtr& child : object.children) {
+    if (tree_differs(*child)) return true;
+  }
+  return false;
 }
 
 Running::Running(Object* object, const char* virtual_method)
@@ -262,7 +270,8 @@ void define_state(Registry& registry) {
   TBG_PRIMITIVE(running_thread);
   TBG_PRIMITIVE(mark_seen);
   TBG_PRIMITIVE(watch_children);
-  TBG_PRIMITIVE(watch_child);
+  TBG_PRIMITIVE(note_appended);
+  TBG_PRIMITIVE(child_count);
   TBG_PRIMITIVE(read_state);
   TBG_PRIMITIVE(register_tensor);
   TBG_PRIMITIVE(unregister_tensor);

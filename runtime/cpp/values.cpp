@@ -31,6 +31,7 @@ bool is_number(py::handle source) {
 }
 
 py::object load_index(py::handle source) {
+  if (PyLong_CheckExact(source.ptr())) return borrow(source);
   if (!is_number(source) || !PyIndex_Check(source.ptr())) expected("an int", source);
   return steal(PyNumber_Index(source.ptr()));
 }
@@ -92,6 +93,7 @@ uint64_t load_unsigned(py::handle source, uint64_t high) {
 }
 
 double load_double(py::handle source) {
+  if (PyFloat_CheckExact(source.ptr())) return PyFloat_AS_DOUBLE(source.ptr());
   const PyNumberMethods* methods = Py_TYPE(source.ptr())->tp_as_number;
   if (!is_number(source) || !methods || !methods->nb_float) expected("a float", source);
   const double value = PyFloat_AsDouble(source.ptr());
@@ -102,6 +104,10 @@ double load_double(py::handle source) {
 // C++ strings are bytes. Those that are not UTF-8 survive the round trip as surrogates.
 std::string load_string(py::handle source) {
   if (!PyUnicode_Check(source.ptr())) expected("a str", source);
+  if (PyUnicode_IS_COMPACT_ASCII(source.ptr())) {
+    return {static_cast<char*>(PyUnicode_DATA(source.ptr())),
+            static_cast<size_t>(PyUnicode_GET_LENGTH(source.ptr()))};
+  }
   return py::bytes(steal(PyUnicode_AsEncodedString(source.ptr(), "utf-8", "surrogateescape")));
 }
 
@@ -141,12 +147,8 @@ py::tuple load_pairs(py::handle mapping) {
   return load_items(call_python(mapping.attr("items"), {}));
 }
 
-void load_tag(py::handle source, const std::type_info& tag) {
-  const char* name = python_name(tag);
-  const bool is_text = PyUnicode_Check(source.ptr());
-  if (!is_text || PyUnicode_CompareWithASCIIString(source.ptr(), name) != 0) {
-    expected(c10::str("'", name, "'"), source, is_text);
-  }
+void expected_tag(py::handle source, const std::type_info& tag) {
+  expected(c10::str("'", python_name(tag), "'"), source, PyUnicode_Check(source.ptr()));
 }
 
 at::Tensor Convert<at::Tensor>::load(py::handle source) {

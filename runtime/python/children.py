@@ -105,7 +105,7 @@ class Children:
             self._watch()
 
     def store(self, name: str, child: Module | None) -> None:
-        self.link().refresh()
+        (self.link().refresh if name in self.shown else self.link().refresh_names)()
         if name in self.shown and self.shown[name] is child:
             return
         refuse_while_running(self.capsule, "change the children", by_this_thread=True)
@@ -117,11 +117,11 @@ class Children:
             self._register_all()
         else:
             self._register(name, child)
-        if not is_new or name in self.stand_ins:
+        if is_new and child is not None and self.link().is_container and name not in self.stand_ins:
+            native.note_appended(self.capsule, getattr(link_of(child), "capsule", None))
+        else:
             self._watch()
-        elif link := link_of(child):  # so that appending takes constant time
-            native.watch_child(self.capsule, link.capsule)
-        native.mark_seen(self.capsule)
+            native.mark_seen(self.capsule)
         invalidate()
 
     def remove(self, name: str) -> None:

@@ -26,6 +26,14 @@ class _Container(Module):
         link.origin = ("constructor", self._cpp_generated(), (), {})
         self._parameters, self._modules = parameters, children
 
+    def __getattr__(self, name: str) -> Any:
+        link = vars(self).get("_cpp")
+        if link and link.is_container and name.isdigit() and not is_dynamo_compiling():
+            link.refresh_names()
+            if name not in self._modules:  # add_module asks this of each new name
+                raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+        return super().__getattr__(name)
+
     @classmethod
     def _cpp_generated(cls) -> Any:
         return next(filter(is_generated, cls.__mro__))

@@ -78,7 +78,10 @@ class Items(Children):
                 self.stand_ins.pop(name, None)
 
     def _place(self, name: str, child: Module | None) -> None:
-        if self.examples:
+        last = next(reversed(self.shown.values()), None)
+        if self.examples and name not in self.shown and child is not last:
+            self._place_new(name, child)  # an append, which must not look at every item
+        elif self.examples:
             self._place_all({name: child})
 
     def _place_new(self, name: str, child: Module | None) -> None:

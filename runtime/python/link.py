@@ -196,6 +196,11 @@ class Link:
         if native.changed(self.capsule) and self.module() is not None:
             self.pull()
 
+    def refresh_names(self) -> None:
+        """For a container this takes constant time, as each append asks."""
+        if not self.is_container or native.child_count(self.capsule) != len(self.children.seen):
+            self.refresh()
+
     def pull_tree(self) -> None:
         for link in self.tree():
             link.refresh()

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .diagnostics import Mismatch, WrongType, WrongValue
+from .native import native
 
 Function = Callable[..., Any]
+_has_iterator = native.has_iterator
 
 
 def overloaded(first: Function) -> Any:
@@ -14,16 +16,20 @@ def overloaded(first: Function) -> Any:
     candidates = [first]
 
     def dispatch(*args: Any, **kwargs: Any) -> Any:
-        args, kwargs = replayable(args, kwargs)
-        failures: list[Exception] = []
-        for candidate in candidates:
+        if _has_iterator(args, kwargs):
+            args, kwargs = replayable(args, kwargs)
+        try:
+            return first(*args, **kwargs)
+        except (Mismatch, TypeError) as error:
+            if not _is_misfit(error):
+                raise
+            failures = [error.with_traceback(None)]
+        for candidate in candidates[1:]:
             try:
                 return candidate(*args, **kwargs)
-            except Mismatch as mismatch:
-                failures.append(mismatch.with_traceback(None))
-            except TypeError as error:
-                if error.__traceback__ and error.__traceback__.tb_next:
-                    raise  # it came from within, so the arguments did bind
+            except (Mismatch, TypeError) as error:
+                if not _is_misfit(error):
+                    raise
                 failures.append(error.with_traceback(None))
         raise _best_error(candidates, failures)
 
@@ -62,6 +68,11 @@ class FirstSignature:
             raise AttributeError("__signature__")
         signature = inspect.signature(overloads[0])
         return signature.replace(parameters=list(signature.parameters.values())[1:])
+
+
+def _is_misfit(error: Exception) -> bool:
+    """Any other TypeError came from within an overload, so the arguments did bind."""
+    return isinstance(error, Mismatch) or not (error.__traceback__ and error.__traceback__.tb_next)
 
 
 def _best_error(candidates: list[Function], failures: list[Exception]) -> Exception:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from torchbindgen.model.twin import Kind
-from torchbindgen.plan.expressions import NONE, Annotation, Code, Expression, union
+from torchbindgen.plan.expressions import NONE, Annotation, Code, Constant, Expression, union
 
 OPTIONS = "options"  # what an options argument is called, for the conditions in overrides
 
@@ -37,6 +37,12 @@ class AcceptOnly:
     callee: str
     name: str
     values: tuple[Expression, ...]
+
+    @property
+    def singleton(self) -> Constant | None:
+        """An accepted value that `is` can test for, which spares most calls the check."""
+        constants = (value for value in self.values if isinstance(value, Constant))
+        return next((each for each in constants if isinstance(each.value, bool | None)), None)
 
 
 @dataclass(frozen=True)
