@@ -1,4 +1,5 @@
 // The one entry point from Python, which checks arguments and translates errors and warnings.
+#include <c10/util/hash.h>
 #include <torch/csrc/Exceptions.h>
 
 #include <cxxabi.h>
@@ -26,9 +27,20 @@ namespace {
 
 using Values = std::vector<std::shared_ptr<void>>;
 
+/// Tells apart the calls whose arguments a collector keeps. One with the same objects is no other.
+const void* key_of_call(const Function& function, const Call& call, const void* unique) {
+  size_t key = uintptr_t(&function);
+  for (size_t i = 0; i < call.count; ++i) {
+    PyObject* argument = call.arguments[i];
+    if (PySequence_Check(argument) && !object_behind(argument)) return unique;  // C++ saw a copy
+    key = c10::hash_combine(key, uintptr_t(argument));
+  }
+  return reinterpret_cast<const void*>(key);
+}
+
 void keep_arguments(Function& function, const Call& call, py::handle result, Values values) {
   const ObjectPtr self = function.is_method ? object_behind(call.arguments[0]) : nullptr;
-  const bool by_object = function.keep == Keep::kByObject;
+  const bool by_object = function.keep == Keep::kByObject || function.keep == Keep::kByCollector;
   for (size_t i = 0; i < call.count; ++i) {
     // An object that kept itself would never be freed.
     const bool is_keeper = by_object ? object_behind(call.arguments[i]) == self
@@ -37,6 +49,9 @@ void keep_arguments(Function& function, const Call& call, py::handle result, Val
   }
   std::shared_ptr<void> kept = std::make_shared<Values>(std::move(values));
   if (function.keep == Keep::kByFunction) return function.kept.swap(kept);
+  if (function.keep == Keep::kByCollector) {
+    return keep_alive(*self, key_of_call(function, call, kept.get()), kept);
+  }
   if (by_object) return keep_alive(*self, &function, std::move(kept));
   ObjectPtr keeper = object_behind(result);
   if (!keeper) {

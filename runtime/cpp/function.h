@@ -9,7 +9,8 @@
 namespace tbg {
 
 /// Who keeps the arguments of a call alive, as C++ may have kept a reference to them.
-enum class Keep { kNobody, kByObject, kByResult, kByFunction };
+/// A collector is an object that keeps those of every call, and not only of the latest.
+enum class Keep { kNobody, kByObject, kByCollector, kByResult, kByFunction };
 
 /// A call in progress.
 struct Call {

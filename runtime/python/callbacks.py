@@ -55,6 +55,7 @@ def wrap_struct(name: str, capsule: object) -> object:
     cls = find_class(name)
     struct = cls.__new__(cls)
     vars(struct)["_cpp_capsule"] = capsule
+    struct._cpp_wrapped()
     return struct
 
 

@@ -238,6 +238,7 @@ def passing(*arguments: Any) -> Iterator[None]:
     with ExitStack() as stack, given_to_cpp(modules):
         for argument in arguments:
             if hasattr(type(argument), "_cpp_synchronized"):
+                argument._cpp_lend()
                 stack.enter_context(argument._cpp_synchronized())
         for module in modules:
             stack.enter_context(module._cpp.running(computes=False))

@@ -2,6 +2,9 @@
 
 `param_groups` goes to C++ before each call, and comes back after it. So does `state`, but only once
 it has been asked for, since that costs time for each parameter.
+
+C++ may keep an optimizer that it has made or been given, and step it in any call. From then on, an
+option goes to C++ when it is set, and `param_groups` and `state` come back whenever they are read.
 """
 
 import copy
@@ -10,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
+from weakref import ref
 
 import torch
 from torch import Tensor
@@ -17,6 +21,7 @@ from torch import Tensor
 from .diagnostics import accept_only
 from .native import find_class, native
 from .structs import FORMAT, Struct, StructLink, checked_format
+from .walking import is_same, leaves
 
 # A group may hold any key, so these would be passed over without a word.
 _LACKING = ("maximize", "differentiable", "decoupled_weight_decay")
@@ -28,10 +33,33 @@ class _OptimizerLink(StructLink):
             return function(self.struct, *args)
 
 
+class _Group(dict[str, Any]):
+    def __init__(self, contents: Mapping[str, Any], optimizer: "Optimizer") -> None:
+        super().__init__(contents)
+        self._optimizer = ref(optimizer)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.update({name: value})
+
+    def update(self, *args: Any, **kwargs: Any) -> None:
+        optimizer = self._optimizer()
+        if optimizer is None or not optimizer._cpp_is_lent:
+            return super().update(*args, **kwargs)
+        _pull_options(optimizer)
+        super().update(*args, **kwargs)
+        _push_groups(optimizer)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
 class Optimizer(Struct, torch.optim.Optimizer):
     __repr__ = torch.optim.Optimizer.__repr__
     _cpp_class = Struct._cpp_class
     _cpp_state: dict[Tensor, Any] | None = None  # what `state` has handed out
+    _cpp_pulled_state: object = None  # what that held when it came from C++
+    _cpp_groups: list[dict[str, Any]]
+    _cpp_is_lent = False
 
     @property
     def _cpp(self) -> StructLink:
@@ -39,7 +67,18 @@ class Optimizer(Struct, torch.optim.Optimizer):
 
     def _cpp_adopt(self, capsule: object, values: Mapping[str, Any] | None = None) -> None:
         super()._cpp_adopt(capsule, values)
-        if "param_groups" not in vars(self):  # the user's own constructor has made the groups
+        self._cpp_take_groups()
+
+    def _cpp_wrapped(self) -> None:
+        self._cpp_take_groups()
+        self._cpp_lend()
+
+    def _cpp_lend(self) -> None:
+        push(self)
+        self._cpp_is_lent = True
+
+    def _cpp_take_groups(self) -> None:
+        if "_cpp_groups" not in vars(self):  # C++ has made the groups
             groups = [{"params": params} for params, _ in native.read_groups(self)]
             torch.optim.Optimizer.__init__(self, groups, {})
             pull(self)
@@ -58,19 +97,37 @@ class Optimizer(Struct, torch.optim.Optimizer):
             pull(self)
 
     @property  # type: ignore[override]
+    def param_groups(self) -> list[dict[str, Any]]:
+        if self._cpp_is_lent:
+            _pull_options(self)
+        return self._cpp_groups
+
+    @param_groups.setter
+    def param_groups(self, groups: list[dict[str, Any]]) -> None:
+        self._cpp_groups = groups
+        if self._cpp_is_lent:
+            groups[:] = [_as_group(self, group) for group in groups]
+            _push_groups(self)
+
+    @property  # type: ignore[override]
     def state(self) -> dict[Tensor, Any]:
         if self._cpp_state is None:
             self._cpp_state = defaultdict(dict)
+            _pull_state(self)
+        elif self._cpp_is_lent and not _is_state_edited(self):
             _pull_state(self)
         return self._cpp_state
 
     @state.setter
     def state(self, state: dict[Tensor, Any]) -> None:
+        self._cpp_pulled_state = None
         self._cpp_state = state if "defaults" in vars(self) and self.defaults else None
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         _refuse_lacking(self, param_group)
-        super().add_param_group(param_group)
+        super().add_param_group(_as_group(self, param_group))
+        if self._cpp_is_lent:
+            push(self)
 
     def state_dict(self) -> dict[str, Any]:
         with _state_handed_out(self):
@@ -126,15 +183,10 @@ def as_closure(optimizer: object, closure: Any) -> Callable[[], Any] | None:
 
 def push(optimizer: Any) -> None:
     known = {id(p) for params, _ in native.read_groups(optimizer) for p in params}
-    groups = []
-    for group in optimizer.param_groups:
-        _refuse_lacking(optimizer, group)
-        options = native.default_options(optimizer)
-        names = [name for name in options._cpp_class.values if name in group]
-        options._cpp.update({name: _number(group[name]) for name in names})
-        groups.append((group["params"], options))
-    native.write_groups(optimizer, groups)
-    if optimizer._cpp_state is not None:
+    if optimizer._cpp_is_lent:
+        _pull_options(optimizer)
+    _push_groups(optimizer)
+    if optimizer._cpp_state is not None and _is_state_edited(optimizer):
         _push_state(optimizer)
         known = {id(parameter) for parameter, state in optimizer._cpp_state.items() if state}
     if new := [p for p in _parameters(optimizer) if id(p) not in known]:
@@ -142,16 +194,42 @@ def push(optimizer: Any) -> None:
 
 
 def pull(optimizer: Any) -> None:
-    groups = native.read_groups(optimizer)
-    own = optimizer.param_groups
+    groups, own = native.read_groups(optimizer), optimizer._cpp_groups
     own[len(groups) :] = []
     own += [{"params": []} for _ in groups[len(own) :]]
-    for group, (params, options) in zip(own, groups, strict=True):
-        values = options._cpp.items()
-        group.update({n: v for n, v in values.items() if n not in group or _number(group[n]) != v})
-        group["params"][:] = params
+    for index, (params, options) in enumerate(groups):
+        own[index] = _as_group(optimizer, own[index])
+        own[index]["params"][:] = params
+        _take_options(own[index], options)
     if optimizer._cpp_state is not None:
         _pull_state(optimizer)
+
+
+def _as_group(optimizer: Any, group: Any) -> Any:
+    return _Group(group, optimizer) if type(group) is dict else group
+
+
+def _push_groups(optimizer: Any) -> None:
+    groups = []
+    for group in optimizer._cpp_groups:
+        _refuse_lacking(optimizer, group)
+        options = native.default_options(optimizer)
+        names = [name for name in options._cpp_class.values if name in group]
+        options._cpp.update({name: _number(group[name]) for name in names})
+        groups.append((group["params"], options))
+    native.write_groups(optimizer, groups)
+
+
+def _pull_options(optimizer: Any) -> None:
+    for group, (_, options) in zip(
+        optimizer._cpp_groups, native.read_groups(optimizer), strict=False
+    ):
+        _take_options(group, options)
+
+
+def _take_options(group: dict[str, Any], options: Any) -> None:
+    values = options._cpp.items().items()
+    dict.update(group, {n: v for n, v in values if n not in group or _number(group[n]) != v})
 
 
 def archive(optimizer: Any) -> bytes:
@@ -178,7 +256,7 @@ def load_archive(optimizer: Any, contents: bytes) -> None:
 
 
 def _parameters(optimizer: Any) -> list[Tensor]:
-    return [parameter for group in optimizer.param_groups for parameter in group["params"]]
+    return [parameter for group in optimizer._cpp_groups for parameter in group["params"]]
 
 
 def _number(value: object) -> object:
@@ -202,6 +280,22 @@ def _pull_state(optimizer: Any) -> None:
                 entry.pop(name, None)
             elif not isinstance(value, int) or _number(entry.get(name)) != value:
                 entry[name] = value
+    optimizer._cpp_pulled_state = _copy_of_state(optimizer)
+
+
+def _copy_of_state(optimizer: Any) -> list[object]:
+    """Flat, and with counts by their values, as Python may change those in place."""
+    items = [(p, *item) for p, entry in optimizer._cpp_state.items() for item in entry.items()]
+    return [
+        leaf
+        for parameter, name, value in items
+        for leaf in (parameter, name, *leaves(_number(value) if name == "step" else value))
+    ]
+
+
+def _is_state_edited(optimizer: Any) -> bool:
+    now, before = _copy_of_state(optimizer), optimizer._cpp_pulled_state
+    return before is None or len(now) != len(before) or not all(map(is_same, now, before))
 
 
 def _push_state(optimizer: Any) -> None:

@@ -90,6 +90,9 @@ class Struct:
             del vars(self)["_cpp_capsule"]  # another overload may follow
             raise
 
+    def _cpp_wrapped(self) -> None:
+        """Runs in place of `__init__` for an object that C++ has made."""
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._cpp_class.values and not isinstance(getattr(type(self), name), property):
             raise AttributeError(f"'{name}' is an option; set it with .{name}(value)")

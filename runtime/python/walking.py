@@ -32,6 +32,10 @@ def leaves(value: object, seen: dict[int, object] | None = None) -> Iterator[Any
         yield value
 
 
+def is_same(old: object, new: object) -> bool:
+    return old is new or (isinstance(old, int | float | str) and old == new)
+
+
 def bears_name(field: str, name: str) -> bool:
     """Whether a member is called as a registered name is, but for marks such as `m_` and `_`."""
     return field.removeprefix("m_").strip("_") == name.removeprefix("m_").strip("_")

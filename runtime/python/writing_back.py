@@ -8,7 +8,7 @@ from torch import Tensor
 from .diagnostics import BindingWarning, warn
 from .native import native
 from .torch_private import can_set_data, swap_contents
-from .walking import capsule_of_struct
+from .walking import capsule_of_struct, is_same
 
 
 def write_back_tensor(given: Tensor | None, assigned: Tensor | None) -> None:
@@ -25,7 +25,7 @@ def write_back_tensor(given: Tensor | None, assigned: Tensor | None) -> None:
 def write_back_items(given: Any, items: list[Any]) -> None:
     old = list(given) if isinstance(given, list | tuple) else []
     new = [*map(_updated, old, items), *items[len(old) :]]
-    if len(new) == len(old) and all(map(_is_same, old, new)):
+    if len(new) == len(old) and all(map(is_same, old, new)):
         return
     if isinstance(given, list):
         given[:] = new
@@ -42,7 +42,3 @@ def _updated(old: Any, new: Any) -> Any:
         return old
     is_value = capsule_of_struct(new) and "_cpp_is_shared" not in vars(new)
     return old if is_value and native.assign_struct(old, new) else new
-
-
-def _is_same(old: object, new: object) -> bool:
-    return old is new or (isinstance(old, int | float | str) and old == new)

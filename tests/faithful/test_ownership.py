@@ -153,6 +153,18 @@ def test_calls_in_a_loop_pile_nothing_up(models):
 
 
 @isolated
+def test_a_container_of_pointers_keeps_all_that_it_was_given(models):
+    before, purse = models.Token.alive(), models.Purse()
+    for value, letter in enumerate("aab", start=1):
+        purse.add(models.Token(value))
+        purse.label(fresh(letter))
+    _kept = litter(models)
+    assert (purse.total(), purse.labels()) == (6, list(map(fresh, "aab")))
+    del purse, _kept
+    assert models.Token.alive() == before
+
+
+@isolated
 def test_forward_does_not_keep_its_input(models):
     x = torch.ones(2)
     watch, heads = weakref.ref(x), models.Heads()

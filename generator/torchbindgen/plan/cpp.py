@@ -17,7 +17,7 @@ Passing: TypeAlias = Literal[
 ]
 Receiver: TypeAlias = Literal["module", "struct", "const struct"]
 # Who keeps a call's arguments alive. See plan/ownership.py.
-Keeper: TypeAlias = Literal["object", "result", "function"]
+Keeper: TypeAlias = Literal["object", "collector", "result", "function"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,8 @@ A signature cannot say whether C++ keeps what it is shown, so the rules go by wh
 libtorch's own functions are known to copy all but the objects that they take by mutable reference.
 """
 
+from collections.abc import Iterator
+
 from torchbindgen.model.cpp_type import POINTER, VOID, CppType
 from torchbindgen.model.spec import Class, Enum, Routine
 from torchbindgen.plan import known_types as known
@@ -21,6 +23,8 @@ _OWNING = {
     *("std::array", "std::optional", "std::variant", "std::shared_ptr", "std::unique_ptr"),
     *("std::atomic", known.TENSOR.name, known.HOLDER),
 }
+_GROWING = {*known.LISTS, *known.SETS, *known.MAPS} - {known.ARRAY_REF}
+_POINTING = {POINTER, "std::reference_wrapper", "std::string_view", known.ARRAY_REF, known.SPAN}
 
 
 def keeper(
@@ -43,6 +47,9 @@ def keeper(
         return "function" if is_kept else None
     if routine.const or (receiver == "module" and routine.name == "forward"):
         return None
+    collected = set(_collected(conversions, owner, False, set()))
+    if any(not collected.isdisjoint(_could_be_held_as(conversions, cpp)) for cpp in shown):
+        return "collector"
     # A tensor holds on to its graph, so it is kept only where the object has a place for it.
     is_costly = all(_is_tensor(cpp) or _is_buffer(cpp) for cpp in shown)
     return "object" if shown and (not is_costly or may_refer(conversions, owner)) else None
@@ -64,6 +71,40 @@ def may_refer(conversions: Conversions, cpp: CppType, seen: set[CppType] | None 
     if cpp in inventory.types:
         return not isinstance(inventory.types[cpp].spec, Enum)
     return cpp.name not in _OWNING or any(may_refer(conversions, a, seen) for a in cpp.args)
+
+
+def _collected(
+    conversions: Conversions, cpp: CppType, is_element: bool, seen: set[tuple[CppType, bool]]
+) -> Iterator[CppType]:
+    """What the elements of the containers within a type point to."""
+    if (cpp, is_element) in seen:
+        return
+    seen.add((cpp, is_element))
+    inventory = conversions.inventory
+    if cpp.is_reference or cpp.name in _POINTING:
+        yield from [_target(cpp)] * is_element
+    elif cpp.decayed in inventory.classes and not names.is_libtorch(cpp):
+        for spec in inventory.chain(inventory.classes[cpp.decayed]):
+            for field in spec.fields:
+                yield from _collected(conversions, field.type, is_element, seen)
+    else:
+        for argument in cpp.args:
+            yield from _collected(conversions, argument, is_element or cpp.name in _GROWING, seen)
+
+
+def _could_be_held_as(conversions: Conversions, cpp: CppType) -> list[CppType]:
+    target = _target(cpp)
+    spec = conversions.inventory.classes.get(target)
+    return [target, *(spec.bases if spec else ())]
+
+
+def _target(cpp: CppType) -> CppType:
+    """What a pointer, a reference or a view leads to. All text counts as one type."""
+    if cpp.decayed == known.C_STRING or cpp.name == "std::string_view":
+        return CppType("std::string")
+    if cpp.name in (known.ARRAY_REF, known.SPAN):
+        return CppType("std::vector", (cpp.args[0].decayed,))
+    return (cpp.args[0] if cpp.name in _POINTING else cpp).decayed
 
 
 def _is_tensor(cpp: CppType) -> bool:

@@ -59,6 +59,39 @@ struct Token {
   static inline std::atomic<int64_t> count_{0};
 };
 
+/// Collects the address of each token and each name.
+struct Purse {
+  void add(const Token* token) { tokens_.push_back(token); }
+  void label(std::string_view name) { names_.push_back(name); }
+  int64_t total() const {
+    int64_t sum = 0;
+    for (const Token* token : tokens_) sum += token->value;
+    return sum;
+  }
+  std::vector<std::string> labels() const { return {names_.begin(), names_.end()}; }
+
+ private:
+  std::vector<const Token*> tokens_;
+  std::vector<std::string_view> names_;
+};
+
+/// Steps an optimizer that it was given, and halves its learning rate.
+struct Stepper {
+  explicit Stepper(torch::optim::Optimizer& optimizer) : optimizer_(optimizer) {}
+  void step() { optimizer_.step(); }
+  void halve() {
+    auto& options = optimizer_.param_groups()[0].options();
+    options.set_lr(options.get_lr() / 2);
+  }
+
+ private:
+  torch::optim::Optimizer& optimizer_;
+};
+
+inline std::unique_ptr<torch::optim::Optimizer> adam_for(std::vector<torch::Tensor> parameters) {
+  return std::make_unique<torch::optim::Adam>(parameters, 0.1);
+}
+
 struct Wallet {
   void hold(const Token& token) { held_ = &token; }
   int64_t held() const { return held_->value; }
