@@ -76,6 +76,7 @@ class Optimizer(Struct, torch.optim.Optimizer):
     def _cpp_lend(self) -> None:
         push(self)
         self._cpp_is_lent = True
+        pull(self)
 
     def _cpp_take_groups(self) -> None:
         if "_cpp_groups" not in vars(self):  # C++ has made the groups
@@ -96,7 +97,7 @@ class Optimizer(Struct, torch.optim.Optimizer):
         finally:
             pull(self)
 
-    @property  # type: ignore[override]
+    @property
     def param_groups(self) -> list[dict[str, Any]]:
         if self._cpp_is_lent:
             _pull_options(self)
@@ -125,9 +126,9 @@ class Optimizer(Struct, torch.optim.Optimizer):
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         _refuse_lacking(self, param_group)
-        super().add_param_group(_as_group(self, param_group))
+        super().add_param_group(param_group)
         if self._cpp_is_lent:
-            push(self)
+            self._cpp_lend()
 
     def state_dict(self) -> dict[str, Any]:
         with _state_handed_out(self):
@@ -165,6 +166,8 @@ class Optimizer(Struct, torch.optim.Optimizer):
 def make_groups(optimizer: Any, params: Iterable[Any]) -> list[object]:
     """Lets torch check and group the parameters, then hands the groups to C++."""
     torch.optim.Optimizer.__init__(optimizer, params, {})
+    if not any(isinstance(each, dict) for each in params):
+        optimizer.param_groups = [_Group(group, optimizer) for group in optimizer.param_groups]
     group_class = find_class("optim.OptimizerParamGroup")
     return [group_class(group["params"]) for group in optimizer.param_groups]
 
@@ -206,7 +209,8 @@ def pull(optimizer: Any) -> None:
 
 
 def _as_group(optimizer: Any, group: Any) -> Any:
-    return _Group(group, optimizer) if type(group) is dict else group
+    """A dict that the user gave stays the group for as long as it can, as in torch.optim."""
+    return _Group(group, optimizer) if optimizer._cpp_is_lent and type(group) is dict else group
 
 
 def _push_groups(optimizer: Any) -> None:
@@ -221,9 +225,8 @@ def _push_groups(optimizer: Any) -> None:
 
 
 def _pull_options(optimizer: Any) -> None:
-    for group, (_, options) in zip(
-        optimizer._cpp_groups, native.read_groups(optimizer), strict=False
-    ):
+    groups = native.read_groups(optimizer)
+    for group, (_, options) in zip(optimizer._cpp_groups, groups, strict=False):
         _take_options(group, options)
 
 

@@ -23,7 +23,7 @@ def overloaded(first: Function) -> Any:
         except (Mismatch, TypeError) as error:
             if not _is_misfit(error):
                 raise
-            failures = [error.with_traceback(None)]
+            failures: list[Exception] = [error.with_traceback(None)]
         for candidate in candidates[1:]:
             try:
                 return candidate(*args, **kwargs)
