@@ -134,10 +134,13 @@ def as_in_export() -> Iterator[None]:
         yield
 
 
-def below_autograd(is_below: bool) -> Any:
+@contextmanager
+def below_autograd(is_below: bool) -> Iterator[None]:
     """Autograd breaks `linear` and its like into parts. Below it, a mode sees them whole."""
-    key = torch._C.DispatchKey.AutogradFunctionality
-    return torch._C._SetExcludeDispatchKeyGuard(key, is_below)
+    keys, excluding = torch._C.DispatchKey, torch._C._SetExcludeDispatchKeyGuard
+    # The second is that of an undefined tensor, which C++ passes for a missing bias.
+    with excluding(keys.AutogradFunctionality, is_below), excluding(keys.AutogradOther, is_below):
+        yield
 
 
 def map_dynamic_shapes(

@@ -30,6 +30,16 @@ def test_images_of_any_size(zoo, export):
     assert_same_in_onnx(program, model, inputs)
 
 
+def test_a_convolution_without_a_bias(zoo, export):
+    class Flattening(torch.nn.Module):
+        def forward(self, x):
+            return x.reshape(int(x.shape[0]), -1)
+
+    model = torch.nn.Sequential(zoo.nn.Conv2d(1, 2, 3, bias=False), Flattening())
+    program = export(model, (torch.randn(2, 1, 4, 4),), dynamic_shapes=({0: BATCH},))
+    assert_same(program, model, [torch.randn(5, 1, 4, 4)])
+
+
 @pytest.mark.parametrize("shapes", [None, ({0: BATCH},)])
 def test_pooling_with_one_number_converts_to_onnx(zoo, export, shapes):
     model = zoo.HalvedImages()
