@@ -21,12 +21,12 @@ from torch import nn
 from torch.nn import Module
 
 from .native import invalidate, is_generated, link_of, native, refuse_while_running
+from .registry import Entries, SlotKey
 from .tensors import viewed
 from .walking import bears_name, leaves
 
 if TYPE_CHECKING:
     from .link import Link
-    from .primitives import Entries, SlotKey
 
 
 def cpp_type(module: Module | None) -> str:
@@ -81,7 +81,7 @@ class Children:
         modules = {id(m): m for m in (*self.shown.values(), *self.stand_ins.values())}
         return list(filter(None, map(link_of, modules.values())))
 
-    def pull(self, module: Any, entries: "Entries[Module]") -> None:
+    def pull(self, module: Any, entries: Entries[Module]) -> None:
         children = {name: None for name, child in self.shown.items() if child is None}
         found: dict[str, Module | None] = {}
         for name, entry in entries.items():
@@ -248,7 +248,7 @@ class Children:
     def _can_divert(self) -> bool:
         return not self.link().is_libtorch
 
-    def _slots_of(self, name: str) -> "dict[SlotKey, bool]":
+    def _slots_of(self, name: str) -> dict[SlotKey, bool]:
         """Those that hold what C++ calls for the name, and whether each takes any module."""
         old, last = self.called(name), self._slots.get(name, set())
         if name not in self.from_cpp and not last:

@@ -131,10 +131,12 @@ def _without_defaults(forward: Any, args: list[Any]) -> list[Any]:
     return args
 
 
-@cache
-def _defaults(forward: Any, count: int) -> tuple[object, ...]:
+def _find_defaults(forward: Any, count: int) -> tuple[object, ...]:
     for overload in getattr(inspect.unwrap(forward), "overloads", [forward]):
         parameters = list(inspect.signature(overload).parameters.values())[1:]
         if len(parameters) >= count:
             return tuple(parameter.default for parameter in parameters[:count])
     return ()
+
+
+_defaults: Callable[[Any, int], tuple[object, ...]] = cache(_find_defaults)

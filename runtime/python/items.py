@@ -2,16 +2,14 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from torch import nn
 from torch.nn import Module
 
 from .children import Children, cpp_type, only_holds
 from .native import link_of, native
-
-if TYPE_CHECKING:
-    from .primitives import Entries
+from .registry import Entries
 
 
 class Items(Children):
@@ -31,7 +29,7 @@ class Items(Children):
             self._place_all({name: self.shown[name] for name in foreign})
             self.replace(self.shown)
 
-    def pull(self, module: Any, entries: "Entries[Module]") -> None:
+    def pull(self, module: Any, entries: Entries[Module]) -> None:
         if entries.keys() != self.seen.keys():
             native.module_slots(self.capsule)  # keeps the AnyModules, which know each signature
         super().pull(module, entries)

@@ -22,6 +22,7 @@ _STATE = ("_parameters", "_buffers", "_modules", "_cpp")
 class _Sizes(tuple[Any, ...]):
     """An option that is a vector in C++ and a tuple in torch.nn. It equals a list as well."""
 
+    __slots__ = ()
     __hash__ = tuple.__hash__
 
     def __eq__(self, other: object) -> bool:

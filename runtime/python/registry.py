@@ -1,7 +1,13 @@
 """The dict behind `_parameters`, `_buffers` and `_modules`, which passes each change on to C++."""
 
 from collections.abc import Callable, Mapping, MutableMapping
-from typing import Any
+from types import EllipsisType
+from typing import Any, TypeAlias, TypeVar
+
+_T = TypeVar("_T")
+SlotKey: TypeAlias = tuple[str, int]  # a field, and a position among the slots in it
+# What the registry holds under each name, and what the member of that name holds, if there is one.
+Entries: TypeAlias = dict[str, tuple[_T | None, _T | EllipsisType | None]]
 
 
 class Registry(dict[str, Any]):

@@ -11,7 +11,7 @@ members. C++ owns all of them, and Python keeps only a view, by registered name.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from weakref import ref
 
 import torch
@@ -19,11 +19,9 @@ from torch import Tensor
 from torch.nn.parameter import is_lazy
 
 from .native import invalidate, native, refuse_while_running
+from .registry import Entries, SlotKey
 from .torch_private import can_set_data, use_count
 from .walking import bears_name
-
-if TYPE_CHECKING:
-    from .primitives import Entries, SlotKey
 
 T = TypeVar("T")
 
@@ -60,7 +58,7 @@ class Tensors:
         self._displaced: dict[str, tuple[Tensor | None, Tensor | None]] = {}
         self._in_use: dict[str, Tensor | None] = {}
 
-    def pull(self, module: Any, parameters: "Entries[Tensor]", buffers: "Entries[Tensor]") -> None:
+    def pull(self, module: Any, parameters: Entries[Tensor], buffers: Entries[Tensor]) -> None:
         entries, before = parameters | buffers, self.shown
         self.shown = {name: before.get(name) for name in self.computed}
         for name in entries:
@@ -190,7 +188,7 @@ class Tensors:
         self.shown[name], self._slots[name] = tensor, slots
         self.seen[name] = (registered, tensor if member is old else member)
 
-    def _slots_of(self, name: str) -> "set[SlotKey]":
+    def _slots_of(self, name: str) -> set[SlotKey]:
         """Those that hold what the name stands for, but not on behalf of another name."""
         old, last = self.shown.get(name), self._slots.get(name, set())
         if name not in self.from_cpp and old is None:

@@ -6,7 +6,7 @@ What is slow to import is imported late.
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import torch
@@ -30,6 +30,7 @@ GLOBAL_HOOKS = (
 fake_mode: Callable[[], Any] = partial(
     torch._C._get_dispatch_mode, torch._C._TorchDispatchModeKey.FAKE
 )
+_traced_by_dynamo: set[type] = set()
 
 
 def use_count(tensor: Tensor) -> int:
@@ -98,12 +99,14 @@ def dynamo_constant(function: Any) -> Any:
     return function
 
 
-@cache
 def let_dynamo_trace(cls: type) -> None:
     """Dynamo turns away every instance of torch's recurrent layers, for code that these lack."""
     from torch._dynamo import config
     from torch._dynamo.variables.builder import VariableBuilder
 
+    if cls in _traced_by_dynamo:
+        return
+    _traced_by_dynamo.add(cls)
     wrap = VariableBuilder.wrap_module
 
     def wrap_module(self: Any, value: Any) -> Any:
