@@ -84,3 +84,12 @@ constexpr int rate = 25;
 
 std::complex<float> spin(std::complex<float> value);
 int mapped(const Point* point);
+
+struct Solver : torch::nn::Module {
+  torch::Tensor forward(torch::Tensor x, std::map<std::string, torch::Tensor>* edges, int n = 1);
+  void gather(const std::string* title, std::vector<int>* found);
+
+ protected:
+  FORWARD_HAS_DEFAULT_ARGS({2, torch::nn::AnyValue(1)})
+};
+void mask(const std::vector<int>* rows = nullptr);

@@ -111,6 +111,13 @@ def test_a_reference_to_a_unique_ptr_gives_what_it_points_to(package):
     assert ".origin().get();" in package.shard
 
 
+def test_a_pointer_to_a_container_counts_as_a_reference(package):
+    (forward,) = package.signatures("Solver.forward")
+    assert forward.endswith("=...) -> tuple[torch.Tensor, dict[str, torch.Tensor]]")
+    assert ".forward(x, &tbg_edges, n), std::make_tuple(tbg_edges)}" in package.shard
+    assert ".gather(&title, &found);" in package.shard
+
+
 def test_a_dataset_whose_get_is_private_is_read_in_batches(package):
     hidden = package.python.partition("class Hidden(")[2].partition("def ")[0]
     assert 'get_batch="get_batch"' in hidden and "get=" not in hidden
@@ -129,6 +136,7 @@ def test_a_constant_takes_no_name_from_a_function(package):
     ("member", "reason", "remedy"),
     [
         ("Net::fill(float*)", "raw pointer", 'type: "float*"'),
+        ("mask(const std::vector<int>*)", "raw pointer", 'type: "const std::vector<int>*"'),
         ("Net::adopt(std::unique_ptr<Point>)", "cannot give up", 'm.def("adopt", [](Net& self'),
         ("Net::points()", "keep alive", 'm.def("points"'),
         ("Point::operator++()", "an operator", '"operator++": {rename: NAME}'),
@@ -147,4 +155,4 @@ def test_the_report_says_why_it_skips_and_what_to_write(package, member, reason,
 
 def test_what_a_class_inherits_from_libtorch_is_not_counted_as_skipped(package):
     assert package.outcome("Rows::map(?)").startswith("skipped")
-    assert ", 11 skipped;" in package.printed
+    assert ", 12 skipped;" in package.printed

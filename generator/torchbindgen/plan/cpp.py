@@ -27,6 +27,7 @@ class NativeParameter:
     passing: Passing
     takes_none: bool
     is_rvalue: bool = False
+    by_address: bool = False  # C++ takes a pointer to it
     default: str | None = None  # as the header has it
     length_of: tuple[str, ...] = ()  # the buffers that must be at least this long
     # For options that are assembled: all their values, and the names of the constructor's.

@@ -32,7 +32,11 @@ from torchbindgen.plan.routines import BoundOverload, RoutinePlanner
 from torchbindgen.plan.shortcuts import plan_shortcuts
 
 _PROVIDED = {"operator=": "Python assigns by reference"}
-_FOR_MODULES = {**_PROVIDED, "pretty_print": "repr()"}
+_FOR_MODULES = {
+    **_PROVIDED,
+    "pretty_print": "repr()",
+    "_forward_populate_default_args": "the defaults of forward()",  # FORWARD_HAS_DEFAULT_ARGS
+}
 _OF_AUTOGRAD = dict.fromkeys(("forward", "backward"), "apply()")
 _PYTHON_NAMES = {"operator()": "__call__", "operator[]": "__getitem__"}
 ANY_ARGUMENTS = (

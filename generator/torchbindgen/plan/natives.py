@@ -144,6 +144,10 @@ def _parameters(
         written = parameter if optional else replace(parameter, default=None)
         if index in lengths:
             bound.append(_buffer(written, name))
+        elif _points_to_one_value(conversions, parameter):
+            referred = replace(written, type=CppType(REFERENCE, written.type.decayed.args))
+            made = _parameter(conversions, referred, name, has_tensor, constructs)
+            bound.append(replace(made, native=replace(made.native, by_address=True)))
         else:
             bound.append(_parameter(conversions, written, name, has_tensor, constructs))
     for buffer, index in lengths.items():
@@ -151,6 +155,17 @@ def _parameters(
         length = replace(length, length_of=(*length.length_of, bound[buffer].name))
         bound[index] = replace(bound[index], native=length)
     return tuple(bound)
+
+
+def _points_to_one_value(conversions: Conversions, parameter: Parameter) -> bool:
+    """Whether a pointer stands for a reference.
+
+    One to a number may lead to an array, and one with a default is meant to be null at times.
+    """
+    cpp = parameter.type
+    if cpp.name != POINTER or parameter.default or cpp.decayed in conversions.mapped:
+        return False
+    return cpp.args[0].name in (*known.CONTAINERS, known.STRING.name)
 
 
 def _buffer(parameter: Parameter, name: str) -> BoundParameter:
