@@ -93,3 +93,11 @@ struct Solver : torch::nn::Module {
   FORWARD_HAS_DEFAULT_ARGS({2, torch::nn::AnyValue(1)})
 };
 void mask(const std::vector<int>* rows = nullptr);
+
+struct Row {
+  double& operator[](size_t index);
+  const double& operator[](size_t index) const;
+};
+struct Table {
+  const Row& operator[](size_t index) const;
+};

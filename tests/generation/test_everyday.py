@@ -66,6 +66,12 @@ def test_operators_follow_their_overrides(package):
     assert package.outcome("Point::operator/(const Point&, int)") == "skipped: it rounds"
 
 
+def test_a_subscript_that_gives_a_mutable_reference_can_be_assigned(package):
+    assert package.signatures("Row.__setitem__") == ["(self, index: int, value: float) -> None"]
+    assert "tbg::overwrite(self[index], value);" in package.shard
+    assert not package.signatures("Table.__setitem__")
+
+
 def test_a_mapped_type_wins_over_the_default(package):
     assert package.signatures("mapped") == ["(point: int) -> int"]
     assert package.signatures("spin") == ["(value: float) -> float"]

@@ -68,6 +68,11 @@ class CallSetter:
 
 
 @dataclass(frozen=True)
+class AssignItem:
+    """Assigns its second argument to what `operator[]` gives for its first."""
+
+
+@dataclass(frozen=True)
 class CallOperator:
     """By its symbol, since no name reaches a friend that is declared only in its class."""
 
@@ -107,6 +112,7 @@ Call: TypeAlias = (
     | CallMethod
     | CallProtected
     | CallSetter
+    | AssignItem
     | CallOperator
     | Print
     | Iterate

@@ -9,6 +9,7 @@ from torchbindgen.plan import known_types, names, operators, protocols
 from torchbindgen.plan.calls import Definition, Role
 from torchbindgen.plan.conversions import Unbindable
 from torchbindgen.plan.cpp import (
+    AssignItem,
     Call,
     CallFunction,
     CallMethod,
@@ -189,11 +190,38 @@ class MethodPlanner:
         elif self.is_module and python in slots:
             function = replace(function, wrapper="unless_registered")
         self.methods.functions.append(function)
+        if python == "__getitem__":
+            self._add_item_assignment(name, [each.candidate for each in bound])
         if self.is_module and python == "forward" == name and not static:
             has_defaults = bool(decided.defaults)
             self.methods.shortcuts = plan_shortcuts(function, self.own[name], bound, has_defaults)
             self.methods.passes = self._passed_types(bound)
             self.methods.forward_label = bound[0].callee.native.label
+
+    def _add_item_assignment(self, name: str, readers: list[Candidate]) -> None:
+        writers = []
+        for reader in filter(self._gives_assignable_item, readers):
+            routine = reader.routine
+            item = CppType(REFERENCE, (replace(routine.returns.decayed, const=True),))
+            parameters = (*routine.parameters, Parameter(name="value", type=item))
+            routine = replace(routine, parameters=parameters, returns=VOID)
+            # With a subject of its own, an assignment that does not compile leaves reading bound.
+            subject = replace(reader.subject, member=f"{name}=", routine=routine)
+            writer = replace(reader, subject=subject, routine=routine, virtual_name=None)
+            writers.append(replace(writer, call=AssignItem()))
+        self.methods.functions += filter(None, [self.function("__setitem__", name, writers)])
+
+    def _gives_assignable_item(self, reader: Candidate) -> bool:
+        routine = reader.routine
+        is_plain = reader.call == CallMethod("operator[]") and len(routine.parameters) == 1
+        if not (is_plain and routine.returns.is_mutable_reference):
+            return False
+        key = routine.parameters[0].type
+        item = self.planner.conversions.of(routine.returns)
+        is_read = key.name != POINTER and (not key.is_reference or key.args[0].const)
+        return bool(
+            is_read and item.accepts and item.copyable and not (item.is_view or item.refers)
+        )
 
     def _definition(self, name: str, role: Role, decided: MemberOverride) -> Definition:
         return Definition(
