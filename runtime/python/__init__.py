@@ -18,6 +18,7 @@ from .diagnostics import (
 )
 from .exporting import export
 from .extras import bind_extras
+from .flags import signed_combination, signed_inverse
 from .layers import Layer, use_torch_layers
 from .link import passing
 from .module import Module, place
@@ -83,6 +84,8 @@ __all__ = [
     "require",
     "rules",
     "save",
+    "signed_combination",
+    "signed_inverse",
     "unless_registered",
     "use_torch_layers",
     "warn_parity",

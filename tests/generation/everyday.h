@@ -101,3 +101,6 @@ struct Row {
 struct Table {
   const Row& operator[](size_t index) const;
 };
+
+enum class Part { kHead = 1, kBody = 2, kLast = -2147483647 - 1, kAll = -1 };
+Part operator|(Part a, Part b);

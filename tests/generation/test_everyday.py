@@ -1,14 +1,18 @@
 """What ordinary declarations become, as far as the generated text shows."""
 
 import ast
+import enum
 import json
+import runpy
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from commands import regenerate
 
+RUNTIME = Path(__file__).parents[2] / "runtime/python"
 OVERRIDES = """\
 format: 1
 instantiate:
@@ -70,6 +74,16 @@ def test_a_subscript_that_gives_a_mutable_reference_can_be_assigned(package):
     assert package.signatures("Row.__setitem__") == ["(self, index: int, value: float) -> None"]
     assert "tbg::overwrite(self[index], value);" in package.shard
     assert not package.signatures("Table.__setitem__")
+
+
+def test_flags_with_a_negative_enumerator_combine_as_in_cpp(package):
+    (written,) = [n for n in ast.parse(package.python).body if getattr(n, "name", "") == "Part"]
+    scope = {"enum": enum, "_rt": SimpleNamespace(**runpy.run_path(RUNTIME / "flags.py"))}
+    exec(ast.unparse(written), scope)
+    head, body, last, every = scope["Part"].__members__.values()
+    assert (~head).value == -2 and ~~head is head and not ~every
+    assert every & ~head == ~head and body in ~head and head not in ~head
+    assert (last | head).value == -(2**31) + 1 and (head | body).value == 3
 
 
 def test_a_mapped_type_wins_over_the_default(package):

@@ -152,6 +152,7 @@ def _plan_enum(conversions: Conversions, entry: Entry, spec: Enum) -> Planned:
         doc=entry.decisions.whole.doc or spec.doc,
         values=tuple((names.enumerator(value.name), value.value) for value in spec.values),
         is_flag=spec.flags,
+        is_signed_flag=spec.flags and any(value.value < 0 for value in spec.values),
         printer=operators.plan_printer(RoutinePlanner(conversions, entry, collected)),
     )
     return _planned(entry, python, collected)

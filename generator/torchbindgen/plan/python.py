@@ -265,6 +265,7 @@ class PythonEnum:
     doc: str
     values: tuple[tuple[str, int], ...]
     is_flag: bool = False
+    is_signed_flag: bool = False  # and it has a negative enumerator
     printer: str | None = None  # the native for `str`
 
 
