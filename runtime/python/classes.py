@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from .diagnostics import BindingWarning, warn
+
 
 class FieldPath(NamedTuple):
     """Where an attribute is stored: in a field, or in an option of that field."""
@@ -59,6 +61,7 @@ class ClassInfo:
     # The public ones that Python lacks, each with the reason.
     unbound_fields: Mapping[str, str] = field(default_factory=dict)
     virtuals: tuple[str, ...] = ()  # the Python names of the methods that a subclass may override
+    private_virtuals: tuple[str, ...] = ()  # and of those that it would override in vain
 
     # For structs.
     values: tuple[str, ...] = ()  # the Python names of its options and public fields
@@ -77,6 +80,15 @@ class ClassInfo:
     declares_forward: bool = False  # a header declares its forward and leaves the body to a symbol
     twin: Twin | None = None
     new_container: Callable[[], object] | None = None  # a container's empty constructor
+
+    def check_subclass(self, cls: type) -> None:
+        for name in () if "_cpp_class" in vars(cls) else self.private_virtuals:
+            if name in vars(cls):
+                warn(
+                    f"C++ will not call {cls.__name__}.{name}, as that virtual method is private "
+                    f"in {self.name}. Make it protected.",
+                    BindingWarning,
+                )
 
     def refuse_unbound(self, name: str) -> None:
         """An attribute of that name would look like the field, and never reach C++."""

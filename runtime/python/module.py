@@ -48,6 +48,7 @@ class Module(torch.nn.Module):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        cls._cpp_class.check_subclass(cls)
         if "_cpp_class" in vars(cls):
             cls._cpp_generated_forward = cls.forward
 

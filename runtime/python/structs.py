@@ -70,6 +70,10 @@ class Struct:
     _cpp_capsule: object
     _cpp_on_change: Callable[[], None] | None = None  # tells the module that it is a part of
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._cpp_class.check_subclass(cls)
+
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError(f"{type(self).__name__} is abstract, or has no constructor that is bound")
 
@@ -144,7 +148,8 @@ class Struct:
 class Record(Struct):
     """A struct of tensors, which unpacks like a tuple and which tracers can look into."""
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
         if is_generated(cls):
             pytree.register_pytree_node(
                 cls,

@@ -104,3 +104,13 @@ struct Table {
 
 enum class Part { kHead = 1, kBody = 2, kLast = -2147483647 - 1, kAll = -1 };
 Part operator|(Part a, Part b);
+
+class Policy {
+ public:
+  virtual ~Policy() = default;
+  virtual int act();
+
+ private:
+  virtual int explore();
+  virtual int exploit() = 0;
+};

@@ -86,6 +86,10 @@ def test_flags_with_a_negative_enumerator_combine_as_in_cpp(package):
     assert (last | head).value == -(2**31) + 1 and (head | body).value == 3
 
 
+def test_a_class_names_the_virtual_methods_that_cannot_be_overridden(package):
+    assert 'private_virtuals=("explore",)' in package.python
+
+
 def test_a_mapped_type_wins_over_the_default(package):
     assert package.signatures("mapped") == ["(point: int) -> int"]
     assert package.signatures("spin") == ["(value: float) -> float"]

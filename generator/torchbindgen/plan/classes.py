@@ -31,7 +31,7 @@ from torchbindgen.plan.python import (
     Stub,
 )
 from torchbindgen.plan.routines import Collected, RoutinePlanner
-from torchbindgen.plan.subclasses import plan_virtuals
+from torchbindgen.plan.subclasses import plan_virtuals, private_virtuals
 from torchbindgen.plan.variables import plan_variable
 
 
@@ -82,6 +82,9 @@ class ClassPlanner:
             opaque_fields=tuple(self.fields.opaque),
             unbound_fields=tuple(self.fields.unbound.items()),
             virtuals=tuple(dict.fromkeys(virtual.python for virtual in virtuals or ())),
+            private_virtuals=private_virtuals(
+                self.inventory.chain(self.spec), method_planner.python_name
+            ),
             new_container=constructors.new_container,
         )
         if self.is_module:

@@ -191,6 +191,7 @@ class ClassInfo:
     opaque_fields: tuple[str, ...] = ()
     unbound_fields: tuple[tuple[str, str], ...] = ()
     virtuals: tuple[str, ...] = ()
+    private_virtuals: tuple[str, ...] = ()
     values: tuple[str, ...] = ()
     attributes: tuple[tuple[str, tuple[tuple[str, ...], ...]], ...] = ()
     constants: tuple[str, ...] = ()

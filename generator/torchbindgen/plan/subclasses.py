@@ -57,6 +57,24 @@ def plan_virtuals(
     return tuple(virtuals)
 
 
+def private_virtuals(
+    chain: list[Class], python_name: Callable[[Class, Routine], str | None]
+) -> tuple[str, ...]:
+    """The names under which a subclass would override in vain, as Python sees no such method."""
+    methods = [routine for owner in chain for routine in owner.methods]
+    reachable = {routine.name for routine in methods if not _is_sealed(routine)}
+    found = (
+        python_name(owner, routine)
+        for owner, routine in _final_overriders(chain)
+        if routine.name not in reachable
+    )
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def _is_sealed(routine: Routine) -> bool:
+    return routine.access == "private" and not routine.pure
+
+
 def _final_overriders(chain: list[Class]) -> Iterator[tuple[Class, Routine]]:
     seen = set()
     for owner in chain:
@@ -74,7 +92,7 @@ def _signature(routine: Routine) -> object:
 def _check(conversions: Conversions, routine: Routine) -> None:
     if routine.unsupported:
         raise Unbindable(f"C++ marks it as: {routine.unsupported}")
-    if routine.access == "private" and not routine.pure:
+    if _is_sealed(routine):
         raise Unbindable("a subclass cannot call a private method")
     for cpp in (parameter.type for parameter in routine.parameters):
         if conversions.of(cpp).gives is None or cpp.decayed.name == known.UNIQUE_PTR:
