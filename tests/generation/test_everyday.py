@@ -180,3 +180,16 @@ def test_the_report_says_why_it_skips_and_what_to_write(package, member, reason,
 def test_what_a_class_inherits_from_libtorch_is_not_counted_as_skipped(package):
     assert package.outcome("Rows::map(?)").startswith("skipped")
     assert ", 12 skipped;" in package.printed
+
+
+def test_the_members_of_a_third_party_class_are_not_counted_as_skipped(tmp_path):
+    (tmp_path / "vendor").mkdir()
+    (tmp_path / "vendor/tree.h").write_text("struct Tree { void fill(float* data); };")
+    (tmp_path / "leaf.h").write_text("struct Leaf { void fill(float* data); };")
+    (tmp_path / "own.h").write_text(
+        '#include <tree.h>\n#include "leaf.h"\nvoid grow(Tree tree, Leaf leaf);'
+    )
+    regenerate("parse", "--header", "own.h", "-I.", "-Ivendor", "--package", "p", cwd=tmp_path)
+    printed = regenerate("generate", "--package", "p", cwd=tmp_path).stdout
+    assert ", 1 skipped;" in printed and "skipped Leaf::fill" in printed
+    assert "Tree::fill" in (tmp_path / "generated/p-src/report.md").read_text()

@@ -24,6 +24,15 @@ class ProjectFiles:
     def library_files(self) -> tuple[Path, ...]:
         return tuple(library for library in self.link if isinstance(library, Path))
 
+    def is_third_party(self, header: str) -> bool:
+        """Whether a header, as one would #include it, is from a folder with none that is bound."""
+        folders = (*self.include_dirs, *self.system_include_dirs)
+        path = next((folder / header for folder in folders if (folder / header).is_file()), None)
+        if path is None:
+            return False
+        nearest = max(filter(path.is_relative_to, folders), key=lambda folder: len(folder.parts))
+        return not any(own.is_relative_to(nearest) for own in self.headers)
+
     @property
     def preprocessor_flags(self) -> tuple[str, ...]:
         return (

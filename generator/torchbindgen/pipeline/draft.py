@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Thread
 
 from torchbindgen.build.toolchain import Torch
+from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.override import Overrides
 from torchbindgen.model.twin import Twins
 from torchbindgen.pipeline import parsing, project_files
@@ -63,7 +64,8 @@ class Draft:
     def summary(self, generated: Generated) -> Summary:
         outcomes = generated.plan.outcomes
         skipped = [outcome for outcome in outcomes if outcome.status == "skipped"]
-        own = [outcome for outcome in skipped if outcome.is_own]
+        foreign = self._third_party_types()
+        own = [o for o in skipped if o.is_own and o.subject.entity not in foreign]
         counts = Counter[str](outcome.status for outcome in outcomes)
         counts["skipped"] = len(own if self.package_specs.files.headers else skipped)
         return Summary(
@@ -71,6 +73,11 @@ class Draft:
             skipped=[f"{outcome.member}: {outcome.detail}" for outcome in own],
             warnings=[*self.warnings, *self.unused_overrides(generated)],
         )
+
+    def _third_party_types(self) -> set[CppType]:
+        """Those that are bound only because the user's declarations name them."""
+        files, specs = self.package_specs.files, self._request.specs
+        return {s.cpp for s in specs if s.header and not s.page and files.is_third_party(s.header)}
 
     def unused_overrides(self, generated: Generated) -> list[str]:
         """A package need not use those that come with torchbindgen."""
