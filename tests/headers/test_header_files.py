@@ -41,6 +41,18 @@ def test_a_header_that_is_not_listed_gives_only_what_is_needed(read, write):
     assert base in reading.declarations.files
 
 
+def test_a_base_that_a_signature_names_is_a_class_of_its_own(read, write):
+    write("base.h", "struct Base { int x; };")
+    text = """#include "base.h"
+    template <class T> struct Scaled { Scaled& twice(); };
+    struct A : Base, Scaled<float>, Scaled<int> {};
+    struct User { User(const Base& base); };
+    void use(Scaled<float>* scaled);"""
+    reading = read(write("a.h", text))
+    assert not reading["Base"].base_only and not reading["Scaled<float>"].base_only
+    assert reading["Scaled<int>"].base_only
+
+
 def test_a_header_without_a_guard_is_included_once(read, write):
     reading = read(write("a.h", "struct A {};"), write("b.h", '#include "a.h"\nstruct B : A {};'))
     assert includes(reading) == ["b.h"]

@@ -1,12 +1,12 @@
 """Finishes each class with what only the whole set tells: names, holders, ancestors, traits."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from torchbindgen.model.cpp_type import UNKNOWN, CppType
 from torchbindgen.model.fingerprints import digest
-from torchbindgen.model.spec import Class, Field, Routine
+from torchbindgen.model.spec import Class, Field, Function, Routine, Spec
 from torchbindgen.readers.headers.collector import ClassRecord
 from torchbindgen.readers.headers.files import USER, Origin
 from torchbindgen.readers.headers.naming import CLONEABLE, MODULE, MODULE_HOLDER, identifier_for
@@ -27,12 +27,14 @@ class Assembly:
         traits: Traits,
         aliases: Mapping[CppType, list[Alias]],
         requested: Mapping[CppType, str],
+        others: Iterable[Spec],
     ) -> None:
         self._records = records
         self._traits = traits
         self._aliases = aliases
         self._requested = requested
         self._used_as_base = {base for record in records.values() for base, _ in record.bases}
+        self._in_signatures = set(_in_signatures(records.values(), others))
         self._derived_names = Counter(identifier_for(cpp) for cpp in records)
         self._holders: dict[CppType, list[CppType]] = defaultdict(list)
         for cpp in records:
@@ -129,6 +131,10 @@ class Assembly:
             return True
         if cpp not in self._used_as_base or (cpp in self._requested and record.origin in USER):
             return False
+        # What names such a base would be lost with it. A module passes as any module instead.
+        is_passed = cpp in self._in_signatures and MODULE not in self._ancestors(cpp)
+        if is_passed and record.origin in USER:
+            return False
         if record.is_instantiation:
             return holder is None and cpp not in self._aliases
         return record.origin == Origin.INCLUDED
@@ -155,3 +161,21 @@ class Assembly:
         ):
             return constructors
         return (Routine(sources=record.spec.sources), *constructors)
+
+
+def _in_signatures(records: Iterable[ClassRecord], others: Iterable[Spec]) -> Iterator[CppType]:
+    """The types that functions and the listed classes' public members name, self-mentions aside."""
+    for spec in others:
+        yield from _types_in(spec.overloads if isinstance(spec, Function) else ())
+    for own in (record.spec for record in records if record.origin == Origin.LISTED):
+        members: list[Routine | Field] = [*own.constructors, *own.methods, *own.fields]
+        yield from (cpp for cpp in _types_in(members) if cpp != own.cpp)
+
+
+def _types_in(members: Iterable[Routine | Field]) -> Iterator[CppType]:
+    for member in (each for each in members if each.access == "public"):
+        if isinstance(member, Field):
+            types = [member.type]
+        else:
+            types = [member.returns, *(parameter.type for parameter in member.parameters)]
+        yield from (node.decayed for cpp in types for node in cpp.walk())

@@ -65,7 +65,7 @@ def read(
 
     names = {spell(cursor.type): name for name, _, cursor in reversed(requested)}
     traits = Traits(whole.records, whole.traits)
-    classes = Assembly(whole.records, traits, whole.aliases, names).classes()
+    classes = Assembly(whole.records, traits, whole.aliases, names, whole.others.values()).classes()
     declarations = Declarations(
         specs=tuple(sorted([*classes, *whole.others.values()], key=lambda spec: str(spec.cpp))),
         includes=parser.includes,
