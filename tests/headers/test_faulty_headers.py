@@ -162,3 +162,13 @@ def test_members_whose_bodies_do_not_compile_for_an_instantiation(read, write):
     failing = [each for each in (*spec.constructors, *spec.methods) if each.unsupported]
     assert [each.name for each in failing] == ["", "twice", "four_times", "clear"]
     assert failing[1].unsupported.startswith("does not compile: invalid operands")
+
+
+def test_faults_in_widely_included_headers_do_not_send_it_through_every_order(read_folder):
+    texts = {"plain.h": "struct Plain {};"}
+    for group, includers in (("x", 4), ("y", 6), ("z", 8)):
+        texts[f"{group}.h"] = f"#pragma once\nNope {group};"
+        texts |= {f"{group}{n}.h": f'#include "{group}.h"' for n in range(includers)}
+    reading = read_folder(texts)
+    assert list(reading.specs) == ["Plain"]
+    assert reasons(reading).keys() == texts.keys() - {"plain.h"}

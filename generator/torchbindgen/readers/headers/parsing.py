@@ -32,7 +32,8 @@ class Parser:
 
     def parse_headers(self) -> TranslationUnit:
         """The headers, bodies and all. Settles their order, and which are left out, on the way."""
-        orders_tried = set()
+        moved: dict[frozenset[Error], set[Path]] = defaultdict(set)  # to cure these errors
+        incurable: set[Error] = set()
         while True:
             unit = self._clang.parse(include_lines(self.includes), KEEP_GOING)
             self.inputs = self._clang.inputs(unit) | self.inputs
@@ -46,10 +47,15 @@ class Parser:
                 self._leave_out(faults, tree)
             elif found:
                 # Some headers count on others having come first, so those that fail go last.
-                orders_tried.add(tuple(self.headers))
-                failing = {tree.chain(error.user_file)[-1] for error in found}
-                order = sorted(self.headers, key=failing.__contains__)
-                if tuple(order) in orders_tried or found[0].conflicting_file:
+                # Each gets one try for the same errors, as the orders are too many to go through.
+                tried = moved[frozenset(found)]
+                failing = {tree.chain(error.user_file)[-1] for error in found} - tried
+                tried |= failing
+                order = sorted(self.headers, key=tried.__contains__)
+                incurable.update(error for error in found if error.conflicting_file)
+                found.sort(key=lambda error: error not in incurable)
+                if found[0] in incurable or not failing or order == self.headers:
+                    incurable.add(found[0])
                     self._leave_out(found[:1], tree, shown=found)
                 else:
                     self.headers = order
