@@ -84,3 +84,33 @@ constexpr int rate = 25;
 
 std::complex<float> spin(std::complex<float> value);
 int mapped(const Point* point);
+
+struct Solver : torch::nn::Module {
+  torch::Tensor forward(torch::Tensor x, std::map<std::string, torch::Tensor>* edges, int n = 1);
+  void gather(const std::string* title, std::vector<int>* found);
+
+ protected:
+  FORWARD_HAS_DEFAULT_ARGS({2, torch::nn::AnyValue(1)})
+};
+void mask(const std::vector<int>* rows = nullptr);
+
+struct Row {
+  double& operator[](size_t index);
+  const double& operator[](size_t index) const;
+};
+struct Table {
+  const Row& operator[](size_t index) const;
+};
+
+enum class Part { kHead = 1, kBody = 2, kLast = -2147483647 - 1, kAll = -1 };
+Part operator|(Part a, Part b);
+
+class Policy {
+ public:
+  virtual ~Policy() = default;
+  virtual int act();
+
+ private:
+  virtual int explore();
+  virtual int exploit() = 0;
+};

@@ -1,14 +1,18 @@
 """What ordinary declarations become, as far as the generated text shows."""
 
 import ast
+import enum
 import json
+import runpy
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from commands import regenerate
 
+RUNTIME = Path(__file__).parents[2] / "runtime/python"
 OVERRIDES = """\
 format: 1
 instantiate:
@@ -66,6 +70,26 @@ def test_operators_follow_their_overrides(package):
     assert package.outcome("Point::operator/(const Point&, int)") == "skipped: it rounds"
 
 
+def test_a_subscript_that_gives_a_mutable_reference_can_be_assigned(package):
+    assert package.signatures("Row.__setitem__") == ["(self, index: int, value: float) -> None"]
+    assert "tbg::overwrite(self[index], value);" in package.shard
+    assert not package.signatures("Table.__setitem__")
+
+
+def test_flags_with_a_negative_enumerator_combine_as_in_cpp(package):
+    (written,) = [n for n in ast.parse(package.python).body if getattr(n, "name", "") == "Part"]
+    scope = {"enum": enum, "_rt": SimpleNamespace(**runpy.run_path(RUNTIME / "flags.py"))}
+    exec(ast.unparse(written), scope)
+    head, body, last, every = scope["Part"].__members__.values()
+    assert (~head).value == -2 and ~~head is head and not ~every
+    assert every & ~head == ~head and body in ~head and head not in ~head
+    assert (last | head).value == -(2**31) + 1 and (head | body).value == 3
+
+
+def test_a_class_names_the_virtual_methods_that_cannot_be_overridden(package):
+    assert 'private_virtuals=("explore",)' in package.python
+
+
 def test_a_mapped_type_wins_over_the_default(package):
     assert package.signatures("mapped") == ["(point: int) -> int"]
     assert package.signatures("spin") == ["(value: float) -> float"]
@@ -111,6 +135,13 @@ def test_a_reference_to_a_unique_ptr_gives_what_it_points_to(package):
     assert ".origin().get();" in package.shard
 
 
+def test_a_pointer_to_a_container_counts_as_a_reference(package):
+    (forward,) = package.signatures("Solver.forward")
+    assert forward.endswith("=...) -> tuple[torch.Tensor, dict[str, torch.Tensor]]")
+    assert ".forward(x, &tbg_edges, n), std::make_tuple(tbg_edges)}" in package.shard
+    assert ".gather(&title, &found);" in package.shard
+
+
 def test_a_dataset_whose_get_is_private_is_read_in_batches(package):
     hidden = package.python.partition("class Hidden(")[2].partition("def ")[0]
     assert 'get_batch="get_batch"' in hidden and "get=" not in hidden
@@ -129,6 +160,7 @@ def test_a_constant_takes_no_name_from_a_function(package):
     ("member", "reason", "remedy"),
     [
         ("Net::fill(float*)", "raw pointer", 'type: "float*"'),
+        ("mask(const std::vector<int>*)", "raw pointer", 'type: "const std::vector<int>*"'),
         ("Net::adopt(std::unique_ptr<Point>)", "cannot give up", 'm.def("adopt", [](Net& self'),
         ("Net::points()", "keep alive", 'm.def("points"'),
         ("Point::operator++()", "an operator", '"operator++": {rename: NAME}'),
@@ -147,4 +179,17 @@ def test_the_report_says_why_it_skips_and_what_to_write(package, member, reason,
 
 def test_what_a_class_inherits_from_libtorch_is_not_counted_as_skipped(package):
     assert package.outcome("Rows::map(?)").startswith("skipped")
-    assert ", 11 skipped;" in package.printed
+    assert ", 12 skipped;" in package.printed
+
+
+def test_the_members_of_a_third_party_class_are_not_counted_as_skipped(tmp_path):
+    (tmp_path / "vendor").mkdir()
+    (tmp_path / "vendor/tree.h").write_text("struct Tree { void fill(float* data); };")
+    (tmp_path / "leaf.h").write_text("struct Leaf { void fill(float* data); };")
+    (tmp_path / "own.h").write_text(
+        '#include <tree.h>\n#include "leaf.h"\nvoid grow(Tree tree, Leaf leaf);'
+    )
+    regenerate("parse", "--header", "own.h", "-I.", "-Ivendor", "--package", "p", cwd=tmp_path)
+    printed = regenerate("generate", "--package", "p", cwd=tmp_path).stdout
+    assert ", 1 skipped;" in printed and "skipped Leaf::fill" in printed
+    assert "Tree::fill" in (tmp_path / "generated/p-src/report.md").read_text()

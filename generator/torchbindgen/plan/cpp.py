@@ -27,6 +27,7 @@ class NativeParameter:
     passing: Passing
     takes_none: bool
     is_rvalue: bool = False
+    by_address: bool = False  # C++ takes a pointer to it
     default: str | None = None  # as the header has it
     length_of: tuple[str, ...] = ()  # the buffers that must be at least this long
     # For options that are assembled: all their values, and the names of the constructor's.
@@ -64,6 +65,11 @@ class CallSetter:
     """Gives the object itself, as a base's setter returns only the base."""
 
     name: str
+
+
+@dataclass(frozen=True)
+class AssignItem:
+    """Assigns its second argument to what `operator[]` gives for its first."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +112,7 @@ Call: TypeAlias = (
     | CallMethod
     | CallProtected
     | CallSetter
+    | AssignItem
     | CallOperator
     | Print
     | Iterate

@@ -191,6 +191,7 @@ class ClassInfo:
     opaque_fields: tuple[str, ...] = ()
     unbound_fields: tuple[tuple[str, str], ...] = ()
     virtuals: tuple[str, ...] = ()
+    private_virtuals: tuple[str, ...] = ()
     values: tuple[str, ...] = ()
     attributes: tuple[tuple[str, tuple[tuple[str, ...], ...]], ...] = ()
     constants: tuple[str, ...] = ()
@@ -265,6 +266,7 @@ class PythonEnum:
     doc: str
     values: tuple[tuple[str, int], ...]
     is_flag: bool = False
+    is_signed_flag: bool = False  # and it has a negative enumerator
     printer: str | None = None  # the native for `str`
 
 
