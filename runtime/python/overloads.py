@@ -8,15 +8,16 @@ from .diagnostics import Mismatch, WrongType, WrongValue
 from .native import native
 
 Function = Callable[..., Any]
-_has_iterator = native.has_iterator
 
 
 def overloaded(first: Function) -> Any:
     """Starts a set of overloads. The result's `overload` decorates each further one."""
     candidates = [first]
+    is_method = "." in first.__qualname__  # Dynamo traces those, and cannot call has_iterator
+    has_iterator = native.has_iterator
 
     def dispatch(*args: Any, **kwargs: Any) -> Any:
-        if _has_iterator(args, kwargs):
+        if is_method or has_iterator(args, kwargs):
             args, kwargs = replayable(args, kwargs)
         try:
             return first(*args, **kwargs)

@@ -209,3 +209,10 @@ def test_what_cannot_be_bound_is_reported_and_the_rest_works(zoo, zoo_folder, x)
 
 def test_only_the_libtorch_classes_that_it_needs_are_bound(zoo):
     assert hasattr(zoo.nn, "Linear") and not hasattr(zoo.nn, "LSTM")
+
+
+def test_a_refusal_of_options_applies_to_the_short_form_too(zoo):
+    assert zoo.Affine(4).options.features() == 4
+    for argument in (1001, zoo.AffineOptions(1001)):
+        with pytest.raises(ValueError, match="too many features"):
+            zoo.Affine(argument)
