@@ -212,7 +212,7 @@ def test_only_the_libtorch_classes_that_it_needs_are_bound(zoo):
 
 
 def test_a_refusal_of_options_applies_to_the_short_form_too(zoo):
-    assert zoo.Affine(4).options.features() == 4
+    assert zoo.Affine(4).options.features() == zoo.Affine(4, 0.5).options.features() == 4
     for argument in (1001, zoo.AffineOptions(1001)):
         with pytest.raises(ValueError, match="too many features"):
             zoo.Affine(argument)

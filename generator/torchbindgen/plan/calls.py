@@ -155,8 +155,17 @@ def _overload(
 ) -> Overload:
     decided = definition.decided
     guards: list[Step] = [Code(decided.before)] if decided.before else []
-    guards += [Refuse(Code(guard.when), guard.message) for guard in decided.refuse]
-    guards += [Warn(Code(guard.when), guard.message) for guard in decided.warn]
+    has_options = any(
+        each.name == OPTIONS or (isinstance(each, RequireOptions) and each.is_aliased)
+        for each in (*parameters, *before)
+        if isinstance(each, PythonParameter | Assign | RequireOptions)
+    )
+    guards += [
+        kind(Code(guard.when), guard.message)
+        for kind, rules in ((Refuse, decided.refuse), (Warn, decided.warn))
+        for guard in rules
+        if has_options or OPTIONS not in Code(guard.when).names
+    ]
     guards += [
         CallInstead(Code(redirect.when), redirect.target(definition.name), tuple(arguments))
         for redirect in decided.redirects
