@@ -98,7 +98,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
         if func is torch.ops.aten.equal.default:  # only libtorch's attention gets this far
             return args[0] is args[1]
         kwargs = kwargs or {}
-        call = Call(func, self._refer(args), self._refer(tuple(kwargs.items())))
+        call = Call(func, self._refer(_without_defaults(func, args)), self._refer(tuple(kwargs.items())))
         result = self._run(func, args, kwargs)
         if (
             func.overloadpacket in OPTIONAL_OPERATORS
@@ -210,3 +210,16 @@ def _mutates(operator: object) -> bool:
 
 def _is_store(call: Call) -> bool:
     return call.operator is aten.copy_.default and not isinstance(call.args[0].source, int)
+
+
+def _without_defaults(operator: Any, args: Any) -> tuple[Any, ...]:
+    """torch drops the last arguments if they are defaults, but not an undefined tensor from C++."""
+    given, schema = tuple(args), schema_of(operator)
+    if schema is None or not given or given[-1] is not None:
+        return given
+    for parameter in reversed(schema.arguments[: len(given)]):
+        is_plain = not isinstance(given[-1], Tensor) and parameter.has_default_value()
+        if not (is_plain and given[-1] == parameter.default_value):
+            break
+        given = given[:-1]
+    return given
