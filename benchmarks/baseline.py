@@ -49,11 +49,11 @@ def build(texts: list[str], folder: Path, name: str = "handwritten") -> Usage:
     folder.mkdir(parents=True, exist_ok=True)
     for part, text in enumerate(texts):
         (folder / f"part{part}.cpp").write_text(text)
-    flags = [f"-std=c++{torch.standard}", "-O2", "-DNDEBUG", "-w", "-fPIC", "-fvisibility=hidden"]
-    for include in (torch.root / "include", torch.frontend, python_include()):
+    flags = [f"-std=c++{torch.standard}", "-O2", "-w", "-fPIC", "-fvisibility=hidden"]
+    for include in (*torch.include_dirs, python_include()):
         flags += ["-isystem", str(include)]
     objects = " ".join(f"part{part}.o" for part in range(len(texts)))
-    libraries = shlex.join([f"-L{torch.root}/lib", "-ltorch_python", "-ltorch_cpu", "-lc10"])
+    libraries = shlex.join([f"-L{torch.library_dir}", "-ltorch_python", "-ltorch_cpu", "-lc10"])
     (folder / "Makefile").write_text(
         f"{name}.so: {objects}\n\t$(CXX) -shared $^ -o $@ {libraries}\n"
     )

@@ -33,20 +33,21 @@ bool is_empty(PyObject* dict) { return dict && PyDict_Check(dict) && !PyDict_GET
 
 bool is_unadorned(PyObject* attributes) {
   for (PyObject* name : lookups->own_hooks) {
-    if (!is_empty(PyDict_GetItem(attributes, name))) return false;
+    if (!is_empty(PyDict_GetItemWithError(attributes, name))) return false;
   }
-  return !PyDict_GetItem(attributes, lookups->forward) &&
-      !PyDict_GetItem(attributes, lookups->compiled) && !torch_private::is_jit_tracing() &&
+  return !PyDict_GetItemWithError(attributes, lookups->forward) &&
+      !PyDict_GetItemWithError(attributes, lookups->compiled) && !torch_private::is_jit_tracing() &&
       !note_global_hooks();
 }
 
 py::object try_call(PyObject* module, PyObject* inputs) {
   const auto declined = py::reinterpret_borrow<py::object>(Py_NotImplemented);
   const auto own = py::reinterpret_steal<py::object>(PyObject_GenericGetDict(module, nullptr));
-  const auto link = py::reinterpret_borrow<py::object>(PyDict_GetItem(own.ptr(), lookups->link));
+  const auto link =
+      py::reinterpret_borrow<py::object>(PyDict_GetItemWithError(own.ptr(), lookups->link));
   if (!link || !is_unadorned(own.ptr())) return declined;
   const py::object fast_path = py::getattr(link, lookups->fast_path);
-  const py::handle epoch = PyDict_GetItem(lookups->shared_state, lookups->epoch);
+  const py::handle epoch = PyDict_GetItemWithError(lookups->shared_state, lookups->epoch);
   if (fast_path.is_none() || !py::getattr(link, lookups->prepared_at).equal(epoch)) return declined;
 
   auto item = [&](int index) { return py::handle(PyTuple_GET_ITEM(fast_path.ptr(), index)); };

@@ -159,6 +159,28 @@ class Argument {
   Value* value_ = &local_;
 };
 
+/// The tensor within a Python object, or an undefined one for None.
+const at::Tensor& tensor_in(py::handle source);
+
+/// A tensor that C++ only reads. A copy would cost two updates of Python's own count.
+template <>
+class Argument<const at::Tensor&, at::Tensor> {
+ public:
+  Argument(Call& call, size_t index) {
+    call.converting = index;
+    value_ = &tensor_in(call.arguments[index]);
+    if (call.kept) {
+      value_ = static_cast<at::Tensor*>(call.keep(new at::Tensor(*value_), &destroy<at::Tensor>));
+    }
+  }
+
+  const at::Tensor& get() { return *value_; }
+  void finish(const Call&, size_t) {}
+
+ private:
+  const at::Tensor* value_;
+};
+
 /// A struct or a module, which is passed where it lies.
 template <class A, class Value>
 class Argument<A, Value&> {

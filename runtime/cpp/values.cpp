@@ -151,11 +151,14 @@ void expected_tag(py::handle source, const std::type_info& tag) {
   expected(c10::str("'", python_name(tag), "'"), source, PyUnicode_Check(source.ptr()));
 }
 
-at::Tensor Convert<at::Tensor>::load(py::handle source) {
+const at::Tensor& tensor_in(py::handle source) {
   if (THPVariable_Check(source.ptr())) return THPVariable_Unpack(source.ptr());
   if (!source.is_none()) expected("a Tensor", source);
-  return {};
+  static const at::Tensor undefined;
+  return undefined;
 }
+
+at::Tensor Convert<at::Tensor>::load(py::handle source) { return tensor_in(source); }
 
 py::object Convert<at::Tensor>::cast(at::Tensor value) {
   return steal(THPVariable_Wrap(std::move(value)));

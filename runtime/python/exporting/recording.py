@@ -98,7 +98,8 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
         if func is torch.ops.aten.equal.default:  # only libtorch's attention gets this far
             return args[0] is args[1]
         kwargs = kwargs or {}
-        call = Call(func, self._refer(_without_defaults(func, args)), self._refer(tuple(kwargs.items())))
+        given = _without_defaults(func, args)
+        call = Call(func, self._refer(given), self._refer(tuple(kwargs.items())))
         result = self._run(func, args, kwargs)
         if (
             func.overloadpacket in OPTIONAL_OPERATORS
