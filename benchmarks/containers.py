@@ -58,7 +58,11 @@ def _appended(nn, kind: str, layers: int) -> torch.nn.Module:
 
 
 def _seconds(call: Callable[[], object]) -> float:
+    """Like timeit, it pauses the collector, whose passes over all of torch come at any time."""
     gc.collect()
+    gc.disable()
     start = time.perf_counter()
     _result = call()  # freed after the clock has stopped
-    return time.perf_counter() - start
+    seconds = time.perf_counter() - start
+    gc.enable()
+    return seconds

@@ -70,14 +70,41 @@ py::object try_call(PyObject* module, PyObject* inputs) {
   return result;
 }
 
-/// Takes a module and a tuple of inputs. Gives NotImplemented if Python must make the call.
-PyObject* try_fast_path(PyObject*, PyObject* const* arguments, Py_ssize_t) {
+/// Gives NotImplemented if Python must make the call.
+PyObject* try_fast_path(PyObject* module, PyObject* inputs) {
   try {
-    return try_call(arguments[0], arguments[1]).release().ptr();
+    return try_call(module, inputs).release().ptr();
   } catch (py::error_already_set& error) {
     error.restore();
     return nullptr;
   }
+}
+
+ternaryfunc call_through_python = nullptr;
+
+/// Stands in the type's slot for `__call__`, and spares the fast path a Python frame.
+PyObject* call_module(PyObject* module, PyObject* inputs, PyObject* keywords) {
+  if (keywords && PyDict_GET_SIZE(keywords)) return call_through_python(module, inputs, keywords);
+  PyObject* result = try_fast_path(module, inputs);
+  if (result == Py_NotImplemented) {
+    Py_DECREF(result);
+    return call_through_python(module, inputs, keywords);
+  }
+  if (result) return result;
+  py::error_already_set error;
+  if (error.trace()) PyException_SetTraceback(error.value().ptr(), error.trace().ptr());
+  PyObject* explained =
+      PyObject_CallMethod(module, "_cpp_failed", "OO", error.value().ptr(), inputs);
+  if (explained) error.restore();
+  Py_XDECREF(explained);
+  return nullptr;
+}
+
+/// `__call__` itself stays, for Dynamo. Python resets the slot if anyone assigns to that name.
+py::object speed_up_calls(py::handle type) {
+  ternaryfunc& slot = reinterpret_cast<PyTypeObject*>(type.ptr())->tp_call;
+  if (slot != &call_module) call_through_python = std::exchange(slot, &call_module);
+  return py::none();
 }
 
 /// Takes a tuple of arguments and a dict of keywords.
@@ -107,14 +134,11 @@ bool note_global_hooks() {
 }
 
 void define_fast_path(Registry& registry) {
-  auto erased = [](auto function) {
-    return reinterpret_cast<PyCFunction>(ErasedFunction(function));
-  };
-  static PyMethodDef unchecked[] = {{"try_fast_path", erased(&try_fast_path), METH_FASTCALL},
-                                    {"has_iterator", erased(&has_iterator), METH_FASTCALL},
-                                    {}};
+  auto function = reinterpret_cast<PyCFunction>(ErasedFunction(&has_iterator));
+  static PyMethodDef unchecked[] = {{"has_iterator", function, METH_FASTCALL}, {}};
   PyModule_AddFunctions(registry.extension().ptr(), unchecked);
   TBG_PRIMITIVE(set_up_fast_path);
+  TBG_PRIMITIVE(speed_up_calls);
 }
 
 }  // namespace tbg

@@ -22,7 +22,6 @@ from .torch_private import GLOBAL_HOOKS
 
 _Base = torch.nn.Module
 _FORWARD, _FORWARD_PRE, _BACKWARD, _BACKWARD_PRE = GLOBAL_HOOKS
-_try_fast_path = native.try_fast_path
 _changed = native.changed
 native.set_up_fast_path(vars(shared), GLOBAL_HOOKS, _Base, UNPATCHED_CALL)
 
@@ -51,6 +50,8 @@ class Module(torch.nn.Module):
         cls._cpp_class.check_subclass(cls)
         if "_cpp_class" in vars(cls):
             cls._cpp_generated_forward = cls.forward
+        if cls.__call__ is Module.__call__:
+            native.speed_up_calls(cls)
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError(f"{type(self).__name__} is abstract, or has no constructor that is bound")
@@ -82,15 +83,6 @@ class Module(torch.nn.Module):
         if is_dynamo_compiling():
             return self._call_impl(*args, **kwargs)  # type: ignore[no-untyped-call]
         try:
-            if not kwargs:
-                try:
-                    result = _try_fast_path(self, args)
-                except Exception as error:
-                    self._cpp.explain(error)
-                    self._cpp.pull_tree()
-                    raise
-                if result is not NotImplemented:
-                    return result
             own = self.__dict__
             if (
                 "_cpp" in own
@@ -109,6 +101,13 @@ class Module(torch.nn.Module):
         except Exception as error:
             explain(self, error, args, kwargs)
             raise
+
+    def _cpp_failed(self, error: BaseException, args: tuple[Any, ...]) -> None:
+        """Runs when the fast path has raised."""
+        if isinstance(error, Exception):
+            self._cpp.explain(error)
+            explain(self, error, args, {})
+        self._cpp.pull_tree()
 
     def _cpp_call_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return _Base.__call__(self, *args, **kwargs)
