@@ -107,19 +107,6 @@ py::object speed_up_calls(py::handle type) {
   return py::none();
 }
 
-/// Takes a tuple of arguments and a dict of keywords.
-PyObject* has_iterator(PyObject*, PyObject* const* arguments, Py_ssize_t) {
-  bool found = false;
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(arguments[0]); ++i) {
-    found |= PyIter_Check(PyTuple_GET_ITEM(arguments[0], i));
-  }
-  PyObject* value;
-  for (Py_ssize_t i = 0; PyDict_Next(arguments[1], &i, nullptr, &value);) {
-    found |= PyIter_Check(value);
-  }
-  return PyBool_FromLong(found);
-}
-
 }  // namespace
 
 bool note_global_hooks() {
@@ -134,9 +121,6 @@ bool note_global_hooks() {
 }
 
 void define_fast_path(Registry& registry) {
-  auto function = reinterpret_cast<PyCFunction>(ErasedFunction(&has_iterator));
-  static PyMethodDef unchecked[] = {{"has_iterator", function, METH_FASTCALL}, {}};
-  PyModule_AddFunctions(registry.extension().ptr(), unchecked);
   TBG_PRIMITIVE(set_up_fast_path);
   TBG_PRIMITIVE(speed_up_calls);
 }

@@ -9,6 +9,7 @@
 #include "intercept.cpp"
 #include "objects.cpp"
 #include "optimizers.cpp"
+#include "overloads.cpp"
 #include "ownership.cpp"
 #include "slots.cpp"
 #include "state.cpp"
@@ -64,7 +65,8 @@ void define_runtime(Registry& registry) {
   define_extras(registry);
   for (auto define :
        {define_archives, define_captures, define_containers, define_fast_path, define_fields,
-        define_interception, define_optimizers, define_slots, define_state, define_virtuals}) {
+        define_interception, define_optimizers, define_overloads, define_slots, define_state,
+        define_virtuals}) {
     define(registry);
   }
 }

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from types import TracebackType
 from typing import Any
 
 from .diagnostics import Mismatch, WrongType, WrongValue
@@ -13,35 +14,44 @@ Function = Callable[..., Any]
 def overloaded(first: Function) -> Any:
     """Starts a set of overloads. The result's `overload` decorates each further one."""
     candidates = [first]
-    is_method = "." in first.__qualname__  # Dynamo traces those, and cannot call has_iterator
-    has_iterator = native.has_iterator
 
     def dispatch(*args: Any, **kwargs: Any) -> Any:
-        if is_method or has_iterator(args, kwargs):
-            args, kwargs = replayable(args, kwargs)
-        try:
-            return first(*args, **kwargs)
-        except (Mismatch, TypeError) as error:
-            if not _is_misfit(error):
-                raise
-            failures: list[Exception] = [error.with_traceback(None)]
-        for candidate in candidates[1:]:
-            try:
-                return candidate(*args, **kwargs)
-            except (Mismatch, TypeError) as error:
-                if not _is_misfit(error):
-                    raise
-                failures.append(error.with_traceback(None))
-        raise _best_error(candidates, failures)
+        return _call_first_fit(candidates, [], *replayable(args, kwargs))
+
+    def resume(error: BaseException, /, *args: Any, **kwargs: Any) -> Any:
+        """Runs when overloads.cpp has tried the first overload, and that has raised."""
+        if not _is_misfit(error, error.__traceback__):
+            raise error
+        return _call_first_fit(candidates, [error.with_traceback(None)], args, kwargs)
 
     def overload(further: Function) -> Function:
         candidates.append(further)
-        return dispatch
+        return function
 
     for name in ("__module__", "__name__", "__qualname__", "__doc__"):
         setattr(dispatch, name, getattr(first, name))
     vars(dispatch).update(overload=overload, overloads=candidates)
-    return dispatch
+    function: Function = dispatch
+    if "." not in first.__qualname__:  # a method stays in Python, where Dynamo can trace it
+        function = native.new_overloaded(first, dispatch, resume)
+    return function
+
+
+def _call_first_fit(
+    candidates: list[Function],
+    failures: list[BaseException],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+) -> Any:
+    """`failures` has the errors of the candidates that were tried already."""
+    for candidate in candidates[len(failures) :]:
+        try:
+            return candidate(*args, **kwargs)
+        except (Mismatch, TypeError) as error:
+            if not _is_misfit(error, error.__traceback__ and error.__traceback__.tb_next):
+                raise
+            failures.append(error.with_traceback(None))
+    raise _best_error(candidates, failures)
 
 
 def replayable(
@@ -71,12 +81,12 @@ class FirstSignature:
         return signature.replace(parameters=list(signature.parameters.values())[1:])
 
 
-def _is_misfit(error: Exception) -> bool:
-    """Any other TypeError came from within an overload, so the arguments did bind."""
-    return isinstance(error, Mismatch) or not (error.__traceback__ and error.__traceback__.tb_next)
+def _is_misfit(error: BaseException, within: TracebackType | None) -> bool:
+    """A TypeError that came from within an overload shows that the arguments did bind."""
+    return isinstance(error, Mismatch) or (isinstance(error, TypeError) and within is None)
 
 
-def _best_error(candidates: list[Function], failures: list[Exception]) -> Exception:
+def _best_error(candidates: list[Function], failures: list[BaseException]) -> Exception:
     name = candidates[0].__qualname__.removesuffix(".__init__")
     wrong_values = [failure for failure in failures if isinstance(failure, WrongValue)]
     if wrong_values:

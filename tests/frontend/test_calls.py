@@ -1,6 +1,9 @@
 """Keywords, options objects and packed sequences."""
 
+import copy
 import inspect
+import pickle
+import pydoc
 from functools import reduce
 
 import pytest
@@ -66,6 +69,23 @@ def test_functions_have_the_parameters_of_torch(torchcpp):
             assert [(p.name, p.default) for p in ours] == [(p.name, p.default) for p in theirs]
             compared += 1
     assert compared > 90
+
+
+def test_a_function_with_overloads_passes_for_a_python_function(torchcpp):
+    relu, x = torchcpp.nn.functional.relu, torch.randn(5)
+    assert inspect.isfunction(relu)
+    assert pickle.loads(pickle.dumps(relu)) is relu
+    assert copy.deepcopy(relu) is relu
+    assert "ReLUFuncOptions" in pydoc.render_doc(relu)
+    assert_close(torch.compile(lambda x: relu(x) + 1, backend="eager")(x), x.relu() + 1)
+
+
+def test_a_later_overload_gets_the_keywords_and_an_error_of_the_first_stands(torchcpp):
+    functional, x = torchcpp.nn.functional, torch.randn(5)
+    options = torchcpp.nn.GELUOptions().approximate("tanh")
+    assert_close(functional.gelu(x, options=options), functional.gelu(x, "tanh"))
+    with pytest.raises(IndexError, match="Dimension out of range"):
+        functional.softmax(x, dim=3)
 
 
 def test_a_wrong_keyword_is_named(torchcpp):
