@@ -1,6 +1,7 @@
 """Where `forward` is defined, and what the bodies in sources name."""
 
 import codecs
+import re
 import subprocess
 import sys
 
@@ -8,7 +9,8 @@ import pytest
 
 from torchbindgen.build.toolchain import find_torch, parser_flags
 from torchbindgen.readers.headers import units
-from torchbindgen.readers.headers.forwards import find_forwards, libtorch_forwards
+from torchbindgen.readers.headers.forwards import find_forwards
+from torchbindgen.readers.headers.libtorch_forwards import libtorch_forwards
 
 HEADER = """\
 #pragma once
@@ -138,14 +140,24 @@ print(len(found.definitions), "clang.cindex" in sys.modules)
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1 False\n"
 
 
-def test_the_inline_ones_of_libtorch(header_cache):
-    torch = find_torch()
-    found = libtorch_forwards(parser_flags(torch), torch.frontend, header_cache)
+def test_the_inline_ones_of_libtorch():
+    found = libtorch_forwards(find_torch().frontend)
     assert {path.name for path in found.files} == {"batchnorm.h", "instancenorm.h", "sequential.h"}
-    assert not found.skipped
     assert all(f.path.read_bytes()[f.body_offset - 1 :].startswith(b"{") for f in found.definitions)
     (sequential,) = [each for each in found.definitions if each.is_template]
     assert (sequential.result, sequential.parameters[0].is_pack) == ("ReturnType", True)
+
+
+def test_no_inline_one_of_libtorch_is_missed():
+    """libtorch's are found by their layout, so a new torch must not hide one."""
+    frontend = find_torch().frontend.resolve()
+    bodies = {
+        (path, match.end())
+        for path in (frontend / "torch/nn").rglob("*.h")
+        if not re.search("any|common", path.name)  # holders, and examples in comments
+        for match in re.finditer(rb"\bforward\s*\([^;()]*\)[\w\s]*\{", path.read_bytes())
+    }
+    assert {(f.path, f.body_offset) for f in libtorch_forwards(frontend).definitions} == bodies
 
 
 def test_layers_that_only_bodies_name(read, write):

@@ -68,7 +68,7 @@ class Compilation:
     def head_start(self, jobs: int, has_own_code: bool) -> Iterator[None]:
         """Compiles in the background what no spec affects. `run` must follow within the block."""
         try:
-            self._steps.start_early(has_own_code)
+            self._steps.start_early(jobs, has_own_code)
             yield
         finally:
             self._steps.cancel()

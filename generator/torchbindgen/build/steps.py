@@ -14,10 +14,11 @@ from torchbindgen.build.flags import Flags, forced_includes
 from torchbindgen.build.instrumenting import Mirror, instrumented
 from torchbindgen.build.ninja_build import NinjaBuild
 from torchbindgen.build.prebuilt import Prebuilt
-from torchbindgen.build.toolchain import Torch, parser_flags
+from torchbindgen.build.toolchain import Torch
 from torchbindgen.model.fingerprints import Fingerprints, digest
 from torchbindgen.model.project import ProjectFiles
-from torchbindgen.readers.headers.forwards import Forwards, libtorch_forwards
+from torchbindgen.readers.headers.forwards import Forwards
+from torchbindgen.readers.headers.libtorch_forwards import libtorch_forwards
 from torchbindgen.render.quoting import cmake_string
 
 _RUNTIME = Path(str(resources.files("torchbindgen.runtime"))) / "cpp"
@@ -42,9 +43,11 @@ class BuildSteps:
     def ninja(self) -> NinjaBuild:
         return NinjaBuild(self.extension.parent)
 
-    def start_early(self, has_own_code: bool) -> None:
-        self._runtime(_RUNTIME).start()
+    def start_early(self, jobs: int, has_own_code: bool) -> None:
         self._headers(_RUNTIME, ProjectFiles(), has_own_code).start()
+        # That header takes longest, so it does not share a core with the reader and the runtime.
+        if jobs > 2 or not has_own_code:
+            self._runtime(_RUNTIME).start()
 
     def cancel(self, keep: tuple[Prebuilt, ...] = ()) -> None:
         for prebuilt in self._started.values():
@@ -138,7 +141,7 @@ class BuildSteps:
         return self._started[folder]
 
     def _instrumented_libtorch(self) -> dict[str, bytes]:
-        found = libtorch_forwards(parser_flags(self.torch), self.torch.frontend, self.cache)
+        found = libtorch_forwards(self.torch.frontend)
         frontend = self.torch.frontend.resolve()
         texts = instrumented(found.files, found.definitions)
         return {f"include/{path.relative_to(frontend)}": text for path, text in texts.items()}

@@ -1,20 +1,18 @@
 """Describes the definitions of `forward`: where their bodies start, what they take and return."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from clang.cindex import Cursor, CursorKind, ExceptionSpecificationKind, TranslationUnit, TypeKind
+from clang.cindex import Cursor, CursorKind, ExceptionSpecificationKind, TypeKind
 
 from torchbindgen.readers.headers import cursors
 from torchbindgen.readers.headers.cursors import kind
-from torchbindgen.readers.headers.naming import MODULE, declarations_in, qualified_name, type_kind
+from torchbindgen.readers.headers.naming import declarations_in, type_kind
 from torchbindgen.readers.headers.scan import Forward, ForwardParameter, Forwards, SkippedForward
 
-_UP_TO_BODY = re.compile(rb"(?:\s|\w|//[^\n]*+|/\*.*?\*/)*+\{", re.DOTALL)
 _AFTER_A_NAME = (b")", b",", b"=", b"[", b"(")
 _UNSPELLABLE = re.compile(r"\bauto\b|\((lambda|unnamed|anonymous) |type-parameter-")
-_CLASSES = (*cursors.RECORDS, CursorKind.CLASS_TEMPLATE)
 
 
 def user_definitions(methods: Iterable[Cursor], texts: Mapping[Path, bytes]) -> Forwards:
@@ -24,26 +22,9 @@ def user_definitions(methods: Iterable[Cursor], texts: Mapping[Path, bytes]) -> 
         path = _path(method)
         if path in texts and (body := _body(method)) is not None:
             found.append(_describe(method, texts[path], _brace(body) + 1))
-    return _collected(texts, found)
-
-
-def libtorch_definitions(unit: TranslationUnit) -> Forwards:
-    """The bodies were skipped when precompiling, so the text tells which methods have one."""
-    found = []
-    for method in filter(_is_forward, _methods_in(unit.cursor, MODULE.namespace.split("::"))):
-        text = _path(method).read_bytes()
-        opening = _UP_TO_BODY.match(text, method.extent.end.offset)
-        body = _body(method)  # kept where the result is deduced
-        if (body or opening) and _is_module(method.semantic_parent):
-            offset = opening.end() if opening and not body else _brace(body) + 1
-            found.append(_describe(method, text, offset))
-    return _collected({each.path for each in found}, found)
-
-
-def _collected(files: Iterable[Path], found: list[Forward | SkippedForward]) -> Forwards:
     definitions = {each for each in found if isinstance(each, Forward)}
     return Forwards(
-        tuple(sorted(files)),
+        tuple(sorted(texts)),
         tuple(sorted(definitions, key=lambda each: (each.path, each.body_offset))),
         tuple(dict.fromkeys(each for each in found if isinstance(each, SkippedForward))),
     )
@@ -115,23 +96,3 @@ def _result(method: Cursor) -> str | None:
             return None  # the body itself declares it
     text: str = result.spelling.replace("(anonymous namespace)::", "")
     return None if _UNSPELLABLE.search(text) else text
-
-
-def _methods_in(scope: Cursor, namespaces: list[str]) -> Iterator[Cursor]:
-    for child in cursors.children(scope):
-        if namespaces:
-            if kind(child) == CursorKind.NAMESPACE and child.spelling == namespaces[0]:
-                yield from _methods_in(child, namespaces[1:])
-        elif kind(child) in cursors.METHODS:
-            yield child
-        elif kind(child) in (*_CLASSES, CursorKind.NAMESPACE):
-            yield from _methods_in(child, [])
-
-
-def _is_module(record: Cursor) -> bool:
-    written = cursors.as_written(record)
-    bases = cursors.children(written.get_definition() or written, CursorKind.CXX_BASE_SPECIFIER)
-    declarations = (base.type.get_canonical().get_declaration() for base in bases)
-    return qualified_name(record) == MODULE.name or any(
-        _is_module(base) for base in declarations if base is not None and kind(base) in _CLASSES
-    )

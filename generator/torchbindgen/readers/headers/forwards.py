@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from torchbindgen.model.fingerprints import digest
-from torchbindgen.readers.headers.cache import Inputs, cached
 from torchbindgen.readers.headers.precompiled import PrecompiledHeader
 from torchbindgen.readers.headers.scan import (
     Forward,
@@ -21,7 +19,6 @@ __all__ = [
     "Forwards",
     "SkippedForward",
     "find_forwards",
-    "libtorch_forwards",
 ]
 
 
@@ -37,20 +34,6 @@ def find_forwards(
     scans = [scan_headers(flags, precompiled, headers, cache)] if headers else []
     scans += [scan_source(flags, precompiled, source, cache) for source in sources]
     return _merged([scan.forwards for scan in scans])
-
-
-def libtorch_forwards(flags: Sequence[str], frontend: Path, cache: Path) -> Forwards:
-    """Those that libtorch's modules define in headers. `files` holds just these headers."""
-    precompiled = PrecompiledHeader(flags, frontend, cache)
-
-    def read() -> tuple[Forwards, Inputs]:
-        from torchbindgen.readers.headers.definitions import libtorch_definitions
-        from torchbindgen.readers.headers.units import Clang
-
-        return libtorch_definitions(Clang(flags, precompiled).parse("", with_torch=True)), {}
-
-    # The user's include folders have no bearing on these, so all projects share the entry.
-    return cached(cache / f"{digest(precompiled.identity)}.forwards", precompiled.identity, read)
 
 
 def _merged(parts: Sequence[Forwards]) -> Forwards:
