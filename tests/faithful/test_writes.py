@@ -87,6 +87,23 @@ def test_fields_of_elements_change_in_place(models, shelf):
     assert seen.named["a"].label == "named" and seen.queue == ["job"]
 
 
+def test_a_write_through_the_getter_of_an_option_arrives(models):
+    phases = models.Phases()
+    warm, cool = phases.warm(), phases.cool()
+    phases.stops().append(7)
+    warm.scale, cool.scale = 2, 3
+    assert phases.seen() == [2, 3, 1]
+    copied = copy.deepcopy(phases)
+    copied.warm().scale = 4
+    assert (copied.seen(), phases.seen()) == ([4, 3, 1], [2, 3, 1])
+
+
+def test_the_options_of_a_const_struct_are_only_read(models):
+    phases = models.Timetable().phases
+    phases.warm().scale = 9
+    assert (phases.stops(), phases.seen()) == ([], [1, 1, 0])
+
+
 def test_elements_swap_places(models, shelf):
     shelf.items = [models.Config(scale=1), models.Config(scale=2)]
     shelf.items[0], shelf.items[1] = shelf.items[1], shelf.items[0]

@@ -75,6 +75,8 @@ class Option(Declared):
     # The private field, where TORCH_ARG made the pair and the setter thus only assigns. It is
     # not repeated in `fields`. The field behind any other pair is.
     storage: str | None = None
+    # Whether any other pair has, as TORCH_ARG does, a getter through which the value can change.
+    mutable: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

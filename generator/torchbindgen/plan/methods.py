@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from torchbindgen.model.cpp_type import POINTER, REFERENCE, VOID, CppType
 from torchbindgen.model.override import MemberOverride
-from torchbindgen.model.spec import Class, Function, Parameter, Routine
+from torchbindgen.model.spec import Class, Function, Option, Parameter, Routine
 from torchbindgen.plan import known_types, names, operators, protocols
 from torchbindgen.plan.calls import Definition, Role
 from torchbindgen.plan.conversions import Unbindable
@@ -103,7 +103,7 @@ class MethodPlanner:
                 self._add(name, routines, decided)
         for option in self.fields.options:
             if not option.option.storage and option.owner not in self.inherited:
-                self._add_accessors(option.name, option.option.name, option.option.type)
+                self._add_accessors(option.name, option.option)
         if not provided:
             self.methods.functions += operators.plan_operators(self, special)
             self.methods.functions += protocols.plan_iteration(self)
@@ -260,17 +260,20 @@ class MethodPlanner:
             virtual_name=python if is_overridable else None,
         )
 
-    def _add_accessors(self, python: str, name: str, cpp: CppType) -> None:
+    def _add_accessors(self, python: str, option: Option) -> None:
         """For an option whose setter may do more than assign."""
+        name, cpp = option.name, option.type
         itself = CppType(REFERENCE, (self.spec.cpp,))
         value = Parameter(name="value", type=CppType(REFERENCE, (replace(cpp, const=True),)))
-        getter = self.candidate(Routine(name=name, returns=cpp), python)
-        if not self.is_module:
-            getter = replace(getter, receiver="const struct")
+        getters = [Routine(name=name, returns=cpp, const=not self.is_module)]
+        has_parts = self.planner.conversions.is_object(cpp) or cpp.name in known_types.CONTAINERS
+        if option.mutable and has_parts:
+            getters.insert(0, Routine(name=name, returns=CppType(REFERENCE, (cpp,))))
         routine = Routine(name=name, parameters=(value,), returns=itself)
         setter = replace(self.candidate(routine, python), call=CallSetter(name))
         definition = self._definition(python, self.role, MemberOverride())
-        bound = self.planner.bind(definition, name, [getter, setter])
+        candidates = [*(self.candidate(getter, python) for getter in getters), setter]
+        bound = self.planner.bind(definition, name, candidates)
         self.methods.functions.append(self.planner.function(definition, bound))
 
     def _passed_types(self, bound: list[BoundOverload]) -> list[CppType]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from torchbindgen.model.cpp_type import UNKNOWN, VOID, CppType
+from torchbindgen.model.cpp_type import REFERENCE, UNKNOWN, VOID, CppType
 from torchbindgen.model.spec import Class, Option, Routine
 
 
@@ -20,19 +20,22 @@ def with_options(spec: Class, torch_args: Collection[str]) -> Class:
             (fields[n] for n in (f"{name}_", f"_{name}", f"m_{name}") if n in fields), None
         )
         docs = [member.doc for member in (*setters, getter, backing) if member]
+        storage = backing.name if backing and backing.name in torch_args else None
+        results = [m.returns for m in spec.methods if m.name == name and _is_getter(m)]
         options[name] = Option(
             name=name,
             type=backing.type if backing and getter.returns == UNKNOWN else getter.returns.decayed,
             default=backing.default if backing else None,
-            storage=backing.name if backing and backing.name in torch_args else None,
+            storage=storage,
+            mutable=not storage and CppType(REFERENCE, (getter.returns.decayed,)) in results,
             sources=getter.sources,
             doc=next(filter(None, docs), ""),
         )
-    storage = {option.storage for option in options.values()}
+    stored = {option.storage for option in options.values()}
     return replace(
         spec,
         options=tuple(options.values()),
-        fields=tuple(field for field in spec.fields if field.name not in storage),
+        fields=tuple(field for field in spec.fields if field.name not in stored),
         methods=tuple(
             method
             for method in spec.methods

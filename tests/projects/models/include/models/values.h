@@ -2,6 +2,7 @@
 #pragma once
 
 #include <c10/util/Exception.h>
+#include <torch/arg.h>
 
 #include <cstdint>
 #include <deque>
@@ -44,6 +45,27 @@ struct Shelf {
 
  private:
   Config fixed_;
+};
+
+/// One option from TORCH_ARG, and two that are written out in the same form.
+class Phases {
+ public:
+  Phases& warm(const Config& value) { return warm_ = value, *this; }
+  const Config& warm() const { return warm_; }
+  Config& warm() { return warm_; }
+  Phases& stops(const std::vector<int64_t>& value) { return stops_ = value, *this; }
+  const std::vector<int64_t>& stops() const { return stops_; }
+  std::vector<int64_t>& stops() { return stops_; }
+  std::vector<double> seen() const { return {warm_.scale, cool_.scale, 1.0 * stops_.size()}; }
+  TORCH_ARG(Config, cool);
+
+ private:
+  Config warm_;
+  std::vector<int64_t> stops_;
+};
+
+struct Timetable {
+  const Phases phases;
 };
 
 struct Sealed {
