@@ -13,7 +13,7 @@ from pathlib import Path
 
 from torchbindgen.errors import UserError
 
-NEWEST_TRIED = (2, 14)  # as in the table in docs/shipping.md
+NEWEST_TRIED = (2, 16)  # as in the table in docs/shipping.md
 _FRONTEND = "torch/csrc/api/include"
 
 
