@@ -150,6 +150,15 @@ def test_overrides_merge_in_order(tmp_path):
     assert load_specs(tmp_path / "x") == []
 
 
+def test_a_copy_of_an_override_file_applies_once_and_in_its_own_place(tmp_path):
+    for package, name in [("x", "a"), ("x", "b"), ("y", "a")]:
+        path = tmp_path / package / "overrides" / f"{name}.yaml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"format: 1\noverrides: [match: {name}]")
+    merged = load_overrides(tmp_path / "x", tmp_path / "y")
+    assert [override.match for override in merged.overrides] == [("b",), ("a",)]
+
+
 def test_a_file_that_is_not_utf8_is_named(tmp_path):
     (tmp_path / "A.yaml").write_text(dump_spec(A), encoding="utf-16")
     with pytest.raises(UserError, match=r"A\.yaml: it is not UTF-8"):

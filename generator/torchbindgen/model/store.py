@@ -62,12 +62,13 @@ def load_manifest(folder: Path) -> Manifest | None:
 
 def load_overrides(*folders: Path) -> Overrides:
     """The overrides of these packages' folders, merged in order, and by file name within each."""
-    merged = Overrides()
-    for folder in folders:
-        for path in _yaml_files(folder / OVERRIDES):
-            loaded = yaml_format.load_overrides(_read(path), path)
-            names = [field.name for field in dataclasses.fields(Overrides)]
-            merged = Overrides(**{n: _join(getattr(merged, n), getattr(loaded, n)) for n in names})
+    texts = {path: _read(path) for folder in folders for path in _yaml_files(folder / OVERRIDES)}
+    # Of equal files only the last applies, or their statements would run twice.
+    last = {text: path for path, text in texts.items()}
+    merged, names = Overrides(), [field.name for field in dataclasses.fields(Overrides)]
+    for path in (path for path, text in texts.items() if last[text] == path):
+        loaded = yaml_format.load_overrides(texts[path], path)
+        merged = Overrides(**{n: _join(getattr(merged, n), getattr(loaded, n)) for n in names})
     return merged
 
 
