@@ -41,7 +41,7 @@ def learn(settings: Settings, command: Sequence[str], reporter: Reporter) -> lis
             answers = session.infer()
             originals = session.write(answers)
             try:
-                run.everything()
+                run.everything(mentions_left_out=False)  # the first build has done so
             except BaseException:
                 write_changes(originals)
                 raise

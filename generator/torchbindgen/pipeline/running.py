@@ -87,13 +87,13 @@ class Run:
                 "If something fails, upgrade torchbindgen."
             )
 
-    def everything(self) -> None:
+    def everything(self, *, mentions_left_out: bool = True) -> None:
         parses = self.settings.has_inputs
         if self.is_generated(parses):
-            return self.build()
+            return self.build(mentions_left_out=mentions_left_out)
         with self._head_start():
             self.generate(parses)
-            self.build()
+            self.build(mentions_left_out=mentions_left_out)
 
     def parse(self) -> None:
         if not self.settings.has_inputs:
@@ -164,7 +164,7 @@ class Run:
             self._save(renewed)
         return self.stamp is renewed
 
-    def build(self) -> None:
+    def build(self, *, mentions_left_out: bool = True) -> None:
         settings = self.settings
         try:
             link_loop(self.stamp.unbindable, self._link, self._generate_without)
@@ -175,7 +175,7 @@ class Run:
         if publish(settings.source_folder, extension, settings.package_folder, self._contents):
             trim(self.cache)
         self._save(replace(self.stamp, unlinked=[], verified=self._link_digest()))
-        if left_out := self.left_out_cuda:
+        if mentions_left_out and (left_out := self.left_out_cuda):
             names = ", ".join(path.name for path in left_out)
             reason = cuda.obstacle(self.torch, settings.without_cuda)
             self._reporter.say(f"Left out {names}, because {reason}. A call into them will raise.")
