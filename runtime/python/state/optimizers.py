@@ -22,7 +22,8 @@ from ..core.classes import Capsule
 from ..core.diagnostics import accept_only
 from ..core.native import find_class, native
 from ..core.walking import is_callable, is_same, leaves
-from ..values.structs import Struct, StructLink, checked_format
+from ..values.pickling import checked_format
+from ..values.structs import Struct, StructLink
 
 FORMAT = 2  # of `state_dict()`
 # A group may hold any key, so these would be passed over without a word.

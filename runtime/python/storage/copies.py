@@ -16,7 +16,7 @@ from ..core.registry import as_registry
 from ..core.walking import bears_name, leaves, read_fields
 from ..state.children import cpp_type
 from ..values.callables import CppCallable
-from ..values.structs import FORMAT, call_from_fields, checked_format, refuse_opaque, refuse_replay
+from ..values.pickling import FORMAT, call_from_fields, checked_format, refuse_opaque, refuse_replay
 from . import origins
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")

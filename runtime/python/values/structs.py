@@ -1,7 +1,7 @@
 """The base of options, plain structs and every other bound class that is no module."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Self, TypeVar
 
 import torch
@@ -13,9 +13,7 @@ from ..core.overloads import FirstSignature
 from ..core.torch_private import pytree
 from ..core.walking import leaves, read_fields
 from . import fields
-
-FORMAT = 3  # of pickles
-
+from .pickling import FORMAT, call_from_fields, checked_format, refuse_opaque, refuse_replay
 
 _T = TypeVar("_T")
 _Struct = TypeVar("_Struct", bound="Struct")
@@ -283,47 +281,12 @@ def snapshot(value: object) -> object:
     return copy.copy(value) if isinstance(value, list | dict | set) else value
 
 
-def call_from_fields(
-    cls: type[_T], values: Mapping[str, object]
-) -> tuple[type[_T], tuple[object, ...], dict[str, object]]:
-    """The generated class of an object, and the values of the fields that its constructor takes."""
-    generated = next(filter(is_generated, cls.__mro__))
-    names = vars(generated)["_cpp_class"].constructor_fields
-    return generated, tuple(values[name] for name in names), {}
-
-
-def refuse_opaque(instance: object, opaque: Sequence[str]) -> None:
-    if opaque:
-        raise TypeError(
-            f"cannot copy a {type(instance).__name__} whole: Python cannot read its "
-            f"{', '.join(map(repr, opaque))}. If the constructor restores a field, "
-            "say so with `rebuilt: true` in an override."
-        )
-
-
-def refuse_replay(instance: object, obstacle: str) -> None:
-    if obstacle:
-        raise TypeError(
-            f"cannot copy a {type(instance).__name__}: that would construct another, and "
-            f"{obstacle}. If that does no harm, say so with `replayable: true` in an override."
-        )
-
-
 def hash_of_fields(struct: Struct) -> int:
     """For a struct that C++ can order, and so use as a key."""
     if not _is_transparent(struct):
         return id(struct)
     values = leaves(read_fields(struct._cpp_capsule))
     return hash(frozenset(v for v in values if isinstance(v, int | float | str | bytes)))
-
-
-def checked_format(saved: dict[str, Any], newest: int = FORMAT) -> dict[str, Any]:
-    if saved.get("format", newest) > newest:
-        raise ValueError(
-            f"this was saved in format {saved['format']}, and these bindings read up to {newest}. "
-            "Rebuild them with a newer torchbindgen."
-        )
-    return saved
 
 
 def _is_transparent(struct: Struct) -> bool:
