@@ -21,7 +21,7 @@ def run_learn(models, tmp_path, monkeypatch):
     output = Path(models.__file__).parents[1]
     if not (output / "models-src").exists():
         pytest.skip("only the package is at hand")
-    built = contextlib.nullcontext(SimpleNamespace(everything=lambda: None))
+    built = contextlib.nullcontext(SimpleNamespace(everything=lambda **_: None))
     monkeypatch.setattr(session, "exclusive_run", lambda *_: built)
     monkeypatch.chdir(tmp_path)
     flags = ["--package", "models", "--output", str(output)]
