@@ -7,11 +7,12 @@ What is slow to import is imported late.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import torch
 from torch import Tensor
 from torch._dispatch.python import enable_python_dispatcher as enable_python_dispatcher
+from torch._ops import OpOverload as OpOverload
 from torch._subclasses.fake_tensor import FakeTensor as FakeTensor
 from torch._subclasses.fake_tensor import FakeTensorMode as FakeTensorMode
 from torch.nn.modules import module as _module
@@ -29,9 +30,16 @@ GLOBAL_HOOKS = (
     _module._global_backward_pre_hooks,
 )
 # The FakeTensorMode that is active, or None.
-fake_mode: Callable[[], Any] = partial(
+fake_mode: Callable[[], FakeTensorMode | None] = partial(
     torch._C._get_dispatch_mode, torch._C._TorchDispatchModeKey.FAKE
 )
+
+
+class ProxyMode(Protocol):
+    """The part that is used of torch's `ProxyTorchDispatchMode`, which is slow to import."""
+
+    @property
+    def tracer(self) -> torch.fx.proxy.TracerBase: ...
 
 
 def use_count(tensor: Tensor) -> int:
@@ -79,7 +87,7 @@ def untraced() -> Iterator[None]:
         yield
 
 
-def jit_graph() -> Any:
+def jit_graph() -> torch.Graph | None:
     """The graph that torch.jit.trace is recording, or None."""
     state = torch._C._get_tracing_state()
     return state.graph() if state else None
@@ -106,7 +114,7 @@ def module_calls_unpatched() -> Iterator[None]:
         base.__call__ = patched
 
 
-def export_root(mode: Any) -> torch.nn.Module | None:
+def export_root(mode: ProxyMode) -> torch.nn.Module | None:
     """The module that the user gave to torch.export, given its `proxy_mode()`."""
     return getattr(getattr(mode.tracer, "scope_root", None), "_export_root", None)
 
@@ -128,7 +136,7 @@ def raise_in_script(message: str) -> None:
     raise RuntimeError(str(token))
 
 
-def proxy_mode() -> Any:
+def proxy_mode() -> ProxyMode | None:
     """What records the graph of torch.export, or None."""
     from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
@@ -138,12 +146,16 @@ def proxy_mode() -> Any:
 class Intercepting(TorchDispatchMode):  # type: ignore[no-untyped-call]
     """Shows `handler` each operator and its arguments. It answers, or gives NotImplemented."""
 
-    def __init__(self, handler: Callable[[object, Sequence[object]], object]) -> None:
+    def __init__(self, handler: Callable[[OpOverload, Sequence[object]], object]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.handler = handler
 
     def __torch_dispatch__(
-        self, func: Any, types: object, args: Any = (), kwargs: Any = None
+        self,
+        func: OpOverload,
+        types: object,
+        args: Sequence[object] = (),
+        kwargs: Mapping[str, object] | None = None,
     ) -> object:
         if (answer := self.handler(func, args)) is not NotImplemented:
             return answer
@@ -192,7 +204,7 @@ def mark_static(tensor: Tensor) -> None:
 
 
 def schema_of(operator: object) -> torch.FunctionSchema | None:
-    return operator._schema if isinstance(operator, torch._ops.OpOverload) else None
+    return operator._schema if isinstance(operator, OpOverload) else None
 
 
 @contextmanager
@@ -215,7 +227,10 @@ def below_autograd(is_below: bool) -> Iterator[None]:
 
 
 def map_dynamic_shapes(
-    function: Callable[[object, object, object], object], model: Any, arguments: Any, declared: Any
+    function: Callable[..., object],
+    model: torch.nn.Module,
+    arguments: tuple[tuple[object, ...], dict[str, object]],
+    declared: Any,
 ) -> object:
     """Checks `dynamic_shapes`, and maps it with `function(path, input, declaration)`."""
     from torch.export import dynamic_shapes
@@ -235,11 +250,12 @@ def new_size(shape_env: Any, name: str, example: int, least: int, most: int) -> 
     return shape_env.create_symintnode(symbol, hint=example)  # type: ignore[no-any-return]
 
 
-def value_range(least: int, most: int) -> Any:
+def value_range(least: int, most: int) -> object:
     from torch.utils._sympy.value_ranges import ValueRanges
 
     return ValueRanges(least, most)
 
 
-def assert_operator() -> object:
-    return torch.ops.aten._assert_scalar.default
+def assert_operator() -> OpOverload:
+    operator: OpOverload = torch.ops.aten._assert_scalar.default
+    return operator

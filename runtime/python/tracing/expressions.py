@@ -11,6 +11,7 @@ from torch.nn import Module
 from ..core.torch_private import (
     FakeTensor,
     FakeTensorMode,
+    OpOverload,
     TorchDispatchMode,
     example_size,
     forbid_data_access,
@@ -68,7 +69,11 @@ class Expressions(TorchDispatchMode):  # type: ignore[no-untyped-call]
         return any((tensor := each()) is not None and use_count(tensor) > 1 for each in fakes)
 
     def __torch_dispatch__(
-        self, func: Any, types: object, args: Any = (), kwargs: Any = None
+        self,
+        func: OpOverload,
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: dict[str, object] | None = None,
     ) -> object:
         kwargs = kwargs or {}
         if func is torch.ops.prim.device.default:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ..core.caching import cache
 from ..core.links import Link
-from ..core.torch_private import Intercepting, jit_graph, jit_paused, raise_in_script
+from ..core.torch_private import Intercepting, OpOverload, jit_graph, jit_paused, raise_in_script
 from ..core.walking import leaves
 from .operands import Operands
 
@@ -23,14 +23,16 @@ _TAKES_SIZES = re.compile(r"\b(size|shape|output_size|end|length)\b")  # in an o
 @contextmanager
 def recording(link: Link, args: Sequence[object], known: Operands) -> Iterator[None]:
     """Surrounds a call."""
-    block = jit_graph().insertPoint().owningBlock()  # each Python module has its own
+    graph = jit_graph()
+    assert graph is not None
+    block = graph.insertPoint().owningBlock()  # each Python module has its own
     # They come first, as an operator may trust the sizes that it is given.
     checks = [_add_shape_check(block, leaf) for leaf in leaves(args) if isinstance(leaf, Tensor)]
     start = len(_nodes(block))
     has_own_code = link.has_own_code()
     reads: list[object] = []
 
-    def note_read(operator: Any, operands: Any) -> object:
+    def note_read(operator: OpOverload, operands: Sequence[object]) -> object:
         if has_own_code:
             known.refuse_borrowed(operands)
         if operator is torch.ops.aten.equal.default and operands[0] is operands[1]:
@@ -73,7 +75,7 @@ def _add_shape_check(block: torch.Block, tensor: Tensor) -> torch.Node:
     return call
 
 
-def _has_size_from_values(operator: Any, operands: Sequence[Any]) -> bool:
+def _has_size_from_values(operator: OpOverload, operands: Sequence[Any]) -> bool:
     """As `nonzero` has. C++ could read that size, which no check of the inputs covers."""
     if operator is torch.ops.aten.index.Tensor:
         masks = (torch.bool, torch.uint8)
