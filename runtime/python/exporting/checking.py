@@ -2,8 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import torch
 from torch.export import ExportedProgram
@@ -112,7 +111,7 @@ class _Check:
         return FixedExport(point, trace(self.model, arguments))
 
     def model_at(self, point: Point) -> Recording:
-        def run(leaves: list[object]) -> Any:
+        def run(leaves: list[object]) -> object:
             args, kwargs = self.inputs.unflatten(leaves)
             result = self.model(*args, **kwargs)
             for name in self.buffers:  # a graph repeats an assignment to a buffer as a copy
@@ -206,7 +205,7 @@ class _Check:
             lambda leaves: graph.forward(*flat_inputs(program, self.state, leaves)), point
         )
 
-    def _record(self, run: Any, point: Point) -> Recording:
+    def _record(self, run: Callable[[list[object]], object], point: Point) -> Recording:
         with self.recorder.fake_mode:
             leaves = self.inputs.leaves_at(point)
         return self.recorder.record(lambda: run(leaves), self.state | dict(enumerate(leaves)))

@@ -2,14 +2,15 @@
 
 import copy
 import operator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.fx import GraphModule, Node
-from torch.fx.node import map_aggregate
+from torch.fx.node import Argument, map_aggregate
 
 from . import formulas
 from .formulas import Formula
@@ -30,7 +31,7 @@ class FixedExport:
         positions = {node: position for position, node in enumerate(self.nodes)}
 
         def outline(position: int, node: Node) -> str:
-            def blank(argument: Any) -> Any:
+            def blank(argument: Argument) -> Any:
                 if _is_number(argument):
                     self.numbers[position].append(argument)
                     return type(argument)
@@ -67,11 +68,11 @@ def fit(samples: list[FixedExport], *, smooth: bool = False) -> Fit:
     module = GraphModule(template.program.graph_module, copy.deepcopy(template.program.graph))
     nodes = list(module.graph.nodes)
     sizes: dict[formulas.Values, Formula] = {}  # of the tensors so far, which the code may read
-    found: dict[str, Any] = {}
+    found: dict[str, Formula | float] = {}
     emitted: dict[int, Node] = {}
     input_count = 0
 
-    def formula_for(values: formulas.Values) -> object:
+    def formula_for(values: tuple[float, ...]) -> Formula | float:
         if all(repr(value) == repr(values[0]) for value in values):
             return values[0]
         if repr(values) not in found:
@@ -80,7 +81,7 @@ def fit(samples: list[FixedExport], *, smooth: bool = False) -> Fit:
             found[repr(values)] = exact or formulas.approximate(*known)
         return found[repr(values)]
 
-    def emit(formula: object, user: Node) -> object:
+    def emit(formula: Formula | Argument, user: Node) -> Argument:
         if not isinstance(formula, Formula):
             return formula
         if id(formula) not in emitted:
@@ -105,17 +106,19 @@ def fit(samples: list[FixedExport], *, smooth: bool = False) -> Fit:
     return Fit(template, module)
 
 
-def flat_inputs(program: ExportedProgram, state: dict[str, Any], leaves: list[Any]) -> list[Any]:
+def flat_inputs(
+    program: ExportedProgram, state: Mapping[str, torch.Tensor], leaves: Sequence[object]
+) -> list[object]:
     """What a program's graph takes: parameters, buffers and constants, then the user's inputs."""
     given = iter(leaves)
-    known = program.constants | state
+    known = {**program.constants, **state}
     return [
         next(given) if spec.kind is InputKind.USER_INPUT else known[str(spec.target)]
         for spec in program.graph_signature.input_specs
     ]
 
 
-def insert_before(user: Node, function: Any, *args: Any) -> Node:
+def insert_before(user: Node, function: Callable[..., object], *args: Argument) -> Node:
     """Adds a call that belongs to the same layer as the node that needs it."""
     with user.graph.inserting_before(user):
         node = user.graph.call_function(function, args)
@@ -124,11 +127,11 @@ def insert_before(user: Node, function: Any, *args: Any) -> Node:
     return node
 
 
-def _is_number(argument: object) -> bool:
+def _is_number(argument: object) -> TypeGuard[int | float]:
     return type(argument) in (int, float)
 
 
-def _replace_numbers(node: Node, replacements: list[Any]) -> None:
+def _replace_numbers(node: Node, replacements: list[Argument]) -> None:
     remaining = iter(replacements)
     args, kwargs = map_aggregate(
         (node.args, node.kwargs), lambda old: next(remaining) if _is_number(old) else old

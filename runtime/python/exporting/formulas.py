@@ -23,7 +23,7 @@ class Formula:
     """`function(*operands)`, with its value in each sample. A size has no function."""
 
     values: Values
-    function: Callable[..., Any] | None = None
+    function: Callable[..., object] | None = None
     operands: tuple[Any, ...] = ()  # formulas and plain numbers; for a size, where it is read
 
 
@@ -41,19 +41,20 @@ def find(values: Values, sizes: Sequence[Formula], input_count: int) -> Formula 
     return next((c for c in candidates if all(map(agree, c.values, values))), None)
 
 
-def approximate(values: Values, sizes: Sequence[Formula], input_count: int) -> object:
+def approximate(values: Values, sizes: Sequence[Formula], input_count: int) -> Formula | float:
     """The constant or smooth formula that gives the first value, and most of the others.
 
     It is for values that code chose by a branch: this formula stops holding at that branch.
     """
     products = _Search(sizes, input_count).products
-    if isinstance(values[0], float):
+    first: float = values[0]
+    if isinstance(first, float):
         candidates = [f for term in products for f in _scaled_powers(values, term)]
     else:
         candidates = [f for term in products for f in _lines(values, term)]
     best = max(candidates, key=lambda c: sum(map(agree, c.values, values)), default=None)
-    if best is None or sum(map(agree, best.values, values)) <= values.count(values[0]):
-        return values[0]
+    if best is None or sum(map(agree, best.values, values)) <= values.count(first):
+        return first
     return best
 
 

@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -13,14 +13,19 @@ from torch.export import Dim, ShapesCollection
 from ..core.torch_private import map_dynamic_shapes, pytree
 
 Point = tuple[int, ...]  # a value for each dynamic size, in the order of `ExampleInputs.ranges`
-Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+Arguments = tuple[tuple[object, ...], dict[str, object]]
+_Size = TypeVar("_Size", bound=int | torch.SymInt)
 
 
 class ExampleInputs:
     """A model's example inputs, and the ranges over which their sizes vary."""
 
     def __init__(
-        self, model: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any], declared: Any
+        self,
+        model: torch.nn.Module,
+        args: tuple[object, ...],
+        kwargs: dict[str, object],
+        declared: object,
     ) -> None:
         if not isinstance(args, tuple):
             raise TypeError(f"args must be a tuple of example inputs, not {type(args).__name__}")
@@ -41,15 +46,16 @@ class ExampleInputs:
     def describe(self, point: Point) -> str:
         return ", ".join(f"{name}={size}" for name, size in zip(self.ranges, point, strict=True))
 
-    def leaves_at(self, point: Sequence[int | torch.SymInt]) -> list[Any]:
+    def leaves_at(self, point: Sequence[int | torch.SymInt]) -> list[object]:
         """The flattened inputs, with empty tensors. Call it under a `FakeTensorMode`."""
         sizes = dict(zip(self.ranges, point, strict=True))
 
         def resized(tensor: Tensor) -> Tensor:
-            shape = list(tensor.shape)
+            shape: list[int | torch.SymInt] = list(tensor.shape)
             for axis, dim in self.dims.get(id(tensor), {}).items():
                 shape[axis] = _derive(dim, sizes[_root(dim).__name__])
-            strides, step = [1] * len(shape), 1
+            strides: list[int | torch.SymInt] = [1] * len(shape)
+            step: int | torch.SymInt = 1
             for axis in reversed(_dim_order(tensor)):
                 strides[axis], step = step, step * shape[axis]
             return torch.empty_strided(shape, strides, dtype=tensor.dtype, device=tensor.device)
@@ -69,6 +75,7 @@ class ExampleInputs:
         return next(
             (position, axis % leaf.dim(), _derive(dim, size))
             for position, leaf in enumerate(self.leaves)
+            if isinstance(leaf, Tensor)
             for axis, dim in self.dims.get(id(leaf), {}).items()
             if _root(dim).__name__ == name
         )
@@ -115,7 +122,7 @@ class ExampleInputs:
     def _read(self, model: torch.nn.Module, declared: object) -> Any:
         """Notes every `Dim`, and returns the declaration with a name for each."""
 
-        def read_input(path: Any, value: Any, shape: Any) -> Any:
+        def read_input(path: pytree.KeyPath, value: object, shape: Any) -> dict[int, object] | None:
             where = f"inputs{pytree.keystr(path)}"
             if shape is None:
                 return None
@@ -126,7 +133,7 @@ class ExampleInputs:
 
         return map_dynamic_shapes(read_input, model, self.given, declared)
 
-    def _read_axis(self, where: str, tensor: Tensor, axis: int, dim: Any) -> Any:
+    def _read_axis(self, where: str, tensor: Tensor, axis: int, dim: Any) -> object:
         if dim is None or isinstance(dim, int) or dim == Dim.STATIC:
             return dim
         if not isinstance(dim, Dim):  # Dim.AUTO or Dim.DYNAMIC
@@ -165,7 +172,7 @@ def _root(dim: Dim) -> Dim:
     return getattr(dim, "root", dim)
 
 
-def _derive(dim: Any, root_size: Any) -> Any:
+def _derive(dim: Any, root_size: _Size) -> _Size:
     return dim.fn(root_size) if hasattr(dim, "root") else root_size
 
 
@@ -177,7 +184,7 @@ def _dim_order(tensor: Tensor) -> list[int]:
     return sorted(axes, key=lambda axis: -tensor.stride()[axis])
 
 
-def _distinct(leaves: list[object]) -> list[Any]:
+def _distinct(leaves: list[object]) -> list[object]:
     """Given one tensor twice, torch.export makes a program that ignores one of the inputs."""
     seen: set[int] = set()
     result = []

@@ -1,6 +1,6 @@
 """Records the operators that code calls at some sizes, far faster than an export does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from torch import Tensor
 from ..core.torch_private import (
     FakeTensor,
     FakeTensorMode,
+    OpOverload,
     TorchDispatchMode,
     below_autograd,
     pytree,
@@ -29,7 +30,7 @@ OPTIONAL_OPERATORS = {
 class Value(NamedTuple):
     """Stands for a tensor: an input by name, or a result by the number of its call."""
 
-    source: Any
+    source: int | tuple[str, object]
     position: int = 0
 
     def __repr__(self) -> str:
@@ -37,9 +38,9 @@ class Value(NamedTuple):
 
 
 class OperatorCall(NamedTuple):
-    operator: Any
-    args: tuple[Any, ...]
-    kwargs: tuple[tuple[str, Any], ...]
+    operator: OpOverload
+    args: tuple[Any, ...]  # as the operator's schema has them, with `Value`s for tensors
+    kwargs: tuple[tuple[str, object], ...]
 
     def __repr__(self) -> str:
         arguments = [*map(repr, self.args), *(f"{name}={value!r}" for name, value in self.kwargs)]
@@ -51,7 +52,7 @@ class Recording:
     """What a run did, without the calls that had no effect."""
 
     calls: list[OperatorCall]
-    results: tuple[Any, ...] = ()
+    results: tuple[object, ...] = ()
     error: str | None = None
 
     def difference(self, other: "Recording") -> tuple[str, str] | None:
@@ -76,11 +77,11 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.fake_mode = FakeTensorMode(allow_non_fake_inputs=True)
-        self._layouts: dict[Any, Any] = {}  # of results, which are slow to work out
-        self._values: dict[int, tuple[Value, Tensor]] = {}  # holds the tensor, to reserve its id
+        self._layouts: dict[object, object] = {}  # of results, which are slow to work out
+        self._values: dict[int, tuple[Value, object]] = {}  # holds the tensor, to reserve its id
         self._calls: list[OperatorCall] = []
 
-    def record(self, run: Callable[[], Any], inputs: dict[Any, Any]) -> Recording:
+    def record(self, run: Callable[[], object], inputs: Mapping[str | int, object]) -> Recording:
         """`inputs` has the tensors that two recordings are to know by the same names."""
         self._values = {id(t): (Value(("input", name)), t) for name, t in inputs.items()}
         self._calls = []
@@ -95,7 +96,11 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
         self._layouts.clear()
 
     def __torch_dispatch__(
-        self, func: Any, types: Any, args: Any = (), kwargs: Any = None
+        self,
+        func: OpOverload,
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, object] | None = None,
     ) -> object:
         if func is torch.ops.prim.device.default:
             return args[0].fake_device
@@ -116,7 +121,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
         self._calls.append(call)
         return result
 
-    def _run(self, func: Any, args: Any, kwargs: Any) -> Any:
+    def _run(
+        self, func: OpOverload, args: Sequence[object], kwargs: Mapping[str, object]
+    ) -> object:
         key = (func, _layout(args), _layout(tuple(kwargs.items())))
         if key in self._layouts:
             return self._allocate(self._layouts[key])
@@ -162,7 +169,7 @@ class _Constant:
         return alike and torch.allclose(ours, theirs, rtol=0, atol=0, equal_nan=True)
 
 
-def _layout(argument: object) -> Any:
+def _layout(argument: object) -> tuple[object, ...]:
     if isinstance(argument, Tensor):
         device = argument.fake_device if isinstance(argument, FakeTensor) else argument.device
         return _Layout(argument.shape, argument.stride(), argument.dtype, device)
@@ -196,8 +203,8 @@ def _without_unused(calls: list[OperatorCall], results: tuple[object, ...]) -> R
 
     def renumber(argument: object) -> Any:
         if isinstance(argument, Value):
-            is_result = isinstance(argument.source, int)
-            return Value(numbers[argument.source], argument.position) if is_result else argument
+            source, position = argument
+            return Value(numbers[source], position) if isinstance(source, int) else argument
         return tuple(map(renumber, argument)) if isinstance(argument, tuple) else argument
 
     kept = [OperatorCall(*renumber(calls[number])) for number in numbers]
@@ -217,7 +224,7 @@ def _is_store(call: OperatorCall) -> bool:
     return call.operator is aten.copy_.default and not isinstance(call.args[0].source, int)
 
 
-def _without_defaults(operator: Any, args: Any) -> tuple[Any, ...]:
+def _without_defaults(operator: OpOverload, args: Sequence[object]) -> tuple[object, ...]:
     """torch drops the last arguments if they are defaults, but not an undefined tensor from C++."""
     given, schema = tuple(args), schema_of(operator)
     if schema is None or not given or given[-1] is not None:

@@ -1,12 +1,13 @@
 """Replaces calls with equal ones that torch and ONNX can take."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.fx.node import Argument
 
 from ..core.torch_private import schema_of
 from .fitting import insert_before
@@ -114,7 +115,7 @@ def _clamp_slice(node: Node) -> None:
             node.args, node.kwargs = (tensor, axis, *bounds, step), {}
 
 
-def _computed(user: Node, function: Any, *args: Any) -> Node:
+def _computed(user: Node, function: Callable[..., object], *args: Argument) -> Node:
     node = insert_before(user, function, *args)
     node.meta["val"] = function(*map(_value, args))
     return node

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from torch.export import ExportedProgram
-from torch.export.graph_signature import SymFloatArgument, SymIntArgument
+from torch.export.graph_signature import ExportGraphSignature, SymFloatArgument, SymIntArgument
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.fx.node import map_arg
@@ -82,7 +82,7 @@ def dynamic_program(
     )
 
 
-def _call(node: Node, value_of: Callable[[Node], object]) -> Any:
+def _call(node: Node, value_of: Callable[[Node], object]) -> object:
     def argument(earlier: Node) -> Any:
         if earlier.op == "get_attr":  # the body of an autocast block
             return getattr(node.graph.owning_module, str(earlier.target))
@@ -99,7 +99,7 @@ def _call(node: Node, value_of: Callable[[Node], object]) -> Any:
         raise RuntimeError(_unsupported(node)) from error
 
 
-def _recurrent_results(layer: Any, sequence: torch.Tensor, *args: Any) -> tuple[object, ...]:
+def _recurrent_results(layer: Any, sequence: torch.Tensor, *args: object) -> tuple[object, ...]:
     """torch would unroll the steps to find their shapes, which fixes the length."""
     axis = 1 if args[-1] else 0  # batch_first
     output, *states = layer(sequence.narrow(axis, 0, 1), *args)
@@ -108,7 +108,7 @@ def _recurrent_results(layer: Any, sequence: torch.Tensor, *args: Any) -> tuple[
 
 
 def _verify_shapes(
-    fitted: Fit, inputs: ExampleInputs, sizes: list[Any], points: list[Point]
+    fitted: Fit, inputs: ExampleInputs, sizes: list[torch.SymInt], points: list[Point]
 ) -> None:
     static, graph = fitted.template.program, fitted.module.graph
     for point in dict.fromkeys([*points[:4], min(points), max(points)]):
@@ -125,7 +125,7 @@ def _verify_shapes(
                         raise RuntimeError(_unsupported(node))
 
 
-def _evaluate(size: int | torch.SymInt, sizes: list[Any], point: Point) -> int:
+def _evaluate(size: int | torch.SymInt, sizes: list[torch.SymInt], point: Point) -> int:
     if isinstance(size, int):
         return size
     return int(size.node.expr.subs({s.node.expr: n for s, n in zip(sizes, point, strict=True)}))
@@ -168,13 +168,16 @@ def refuse_size_one(module: GraphModule, inputs: ExampleInputs, index: int) -> N
     module.recompile()
 
 
-def _signature(static: ExportedProgram, module: GraphModule) -> Any:
+def _signature(static: ExportedProgram, module: GraphModule) -> ExportGraphSignature:
     """Outputs may have new names, and a returned size is no longer a constant."""
-    signature = copy.deepcopy(static.graph_signature)
+    signature: ExportGraphSignature = copy.deepcopy(static.graph_signature)
     outputs: Any = module.graph.output_node().args[0]
     for spec, node in zip(signature.output_specs, outputs, strict=True):
         if isinstance(node, Node):
-            kinds = {torch.SymInt: SymIntArgument, torch.SymFloat: SymFloatArgument}
+            kinds: dict[type, type[SymIntArgument | SymFloatArgument]] = {
+                torch.SymInt: SymIntArgument,
+                torch.SymFloat: SymFloatArgument,
+            }
             if kind := kinds.get(type(node.meta["val"])):
                 spec.arg = kind(node.name)
             spec.arg.name = node.name
