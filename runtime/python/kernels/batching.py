@@ -1,12 +1,19 @@
 """`vmap` for an operator that has no rule of its own: one call for each element of the batch."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
 from ..core.torch_private import pytree
+
+
+class Batch(Protocol):
+    """What vmap tells a rule."""
+
+    batch_size: int
+    randomness: str
 
 
 def one_by_one(

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,6 +16,8 @@ from .torch_private import any_result_aliases, shares_memory, version
 LEARN = "`regenerate-bindings learn -- COMMAND`"
 _REMEMBERED = 4096  # the calls that need no second look
 _Copies = dict[int, torch.memory_format]  # the results to copy, by their positions
+_Run = Callable[[tuple[object, ...]], tuple[object, ...]]  # from arguments to results
+_Fake = Callable[..., Sequence[object]]
 
 
 class _Thread(threading.local):
@@ -69,7 +71,7 @@ def _bytes(tensor: Tensor) -> Tensor:
     return flat.as_strided([flat.numel()], [1]).view(torch.uint8)
 
 
-def variant(value: object) -> Any:
+def variant(value: object) -> Hashable:
     """What of an argument most often decides which code runs. Its tensors are `Layout`s."""
     if isinstance(value, Layout):
         return value.device, value.dtype, value.dim()
@@ -91,19 +93,19 @@ class Checker:
     ) -> None:
         self._label, self._names, self._facts, self._flags = label, names, facts, flags
         self._written = [names.index(name) for name in facts.writes]
-        self._variants: set[Any] = set()
+        self._variants: set[Hashable] = set()
         # By the arguments' layouts, and then by the results'.
-        self._verdicts: dict[Any, dict[Any, _Copies]] = {}
-        self._fake: Callable[..., Any] | None = None
+        self._verdicts: dict[Hashable, dict[Hashable, _Copies]] = {}
+        self._fake: _Fake | None = None
         # One such as a learning rate differs in every call, and rarely decides a size.
         self._uses_floats = any(re.search(rf"\b{name}\b", facts.text) for name in floats)
 
-    def use_fake(self, fake: Callable[..., Any]) -> None:
+    def use_fake(self, fake: _Fake) -> None:
         """One that the project registered, which then makes the promises in place of the facts."""
         self._fake, self._uses_floats = fake, True
         self._verdicts.clear()
 
-    def call(self, run: Callable[..., tuple[Any, ...]], args: tuple[object, ...]) -> Sequence[Any]:
+    def call(self, run: _Run, args: tuple[object, ...]) -> Sequence[object]:
         """Gives the results of `run(args)`, in the form that was promised."""
         given = _layouts(args, self._uses_floats)
         verdicts = self._verdicts.get(given)
@@ -127,9 +129,7 @@ class Checker:
             to_copy = verdicts[key] = self._to_copy(args, results)
         return _copied(results, to_copy) if to_copy else results
 
-    def _call_watching_writes(
-        self, run: Callable[..., tuple[Any, ...]], args: tuple[object, ...]
-    ) -> tuple[Any, ...]:
+    def _call_watching_writes(self, run: _Run, args: tuple[object, ...]) -> tuple[object, ...]:
         arguments = dict(zip(self._names, args, strict=True))
         key = (*map(variant, described(args)), *(arguments[name] for name in self._flags))
         is_capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()  # type: ignore[no-untyped-call]
@@ -168,7 +168,7 @@ class Checker:
         return RuntimeError(f"{self._label} broke what its fake promised: {what}. {remedy}")
 
 
-def _copied(results: Sequence[Any], copies: _Copies) -> list[Any]:
+def _copied(results: Sequence[Any], copies: _Copies) -> list[object]:
     return [
         result.clone(memory_format=copies[position]) if position in copies else result
         for position, result in enumerate(results)
@@ -185,14 +185,14 @@ def borrowed(results: Sequence[object], args: Sequence[object]) -> list[int]:
     ]
 
 
-def _aliases(results: tuple[object, ...], args: tuple[object, ...]) -> tuple[Any, ...]:
+def _aliases(results: tuple[object, ...], args: tuple[object, ...]) -> tuple[object, ...]:
     same = [result is value for result in results for value in args]
     return (*borrowed(results, args), *same)
 
 
-def _layouts(values: Sequence[Any], with_floats: bool) -> tuple[Any, ...]:
+def _layouts(values: Sequence[Any], with_floats: bool) -> tuple[object, ...]:
     """As `described`, but quicker."""
-    found: list[Any] = []
+    found: list[object] = []
     for value in values:
         kind = type(value)
         if kind is float:
@@ -211,9 +211,7 @@ def _layouts(values: Sequence[Any], with_floats: bool) -> tuple[Any, ...]:
     return tuple(found)
 
 
-def _against_fake(
-    fake: Callable[..., Any], args: tuple[object, ...], outcomes: Sequence[Outcome]
-) -> str | None:
+def _against_fake(fake: _Fake, args: tuple[object, ...], outcomes: Sequence[Outcome]) -> str | None:
     from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
     with untraced(), torch.no_grad():

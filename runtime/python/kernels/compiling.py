@@ -12,12 +12,13 @@ import functools
 import inspect
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
+from torch.fx import Node
 
 from ..core.diagnostics import Mismatch
 from ..core.torch_private import dynamo_constant, dynamo_wants_whole_graph, pytree
@@ -35,10 +36,10 @@ from .torch_private import (
 _OMITTED = "<omitted>"  # a node cannot hold `...`
 _eagerly: Any = None
 _site_numbers = itertools.count()
-_nodes: WeakValueDictionary[int, Any] = WeakValueDictionary()  # Dynamo's, for each traced call
+_nodes: WeakValueDictionary[int, Node] = WeakValueDictionary()  # Dynamo's, for each traced call
 
 
-def call_compiling(native: str, *args: object) -> Any:
+def call_compiling(native: str, *args: object) -> object:
     """Runs outside Dynamo too, after the graph has broken inside it."""
     way = _way(native) if is_dynamo_compiling() else "break"
     if way == "break":
@@ -48,7 +49,7 @@ def call_compiling(native: str, *args: object) -> Any:
     return _node(native, _new_site(), way == "whole", *[_for_node(value) for value in args])
 
 
-def _for_node(value: object) -> Any:
+def _for_node(value: object) -> object:
     if isinstance(value, enum.Enum):
         return value.value
     return _OMITTED if value is ... else value
@@ -78,24 +79,26 @@ def _new_site() -> int:
     return next(_site_numbers)
 
 
-def _call(function: Callable[..., Any], *args: object) -> Any:
+def _call(function: Callable[..., object], *args: object) -> object:
     return function(*args)
 
 
-def _call_native(native: str, args: Sequence[object]) -> Any:
+def _call_native(native: str, args: Sequence[object]) -> object:
     return by_native[native].native(*args)
 
 
-def _refuse(native: str) -> Any:
+def _refuse(native: str) -> object:
     raise by_native[native].refusal()
 
 
-def _node(native: str, site: int, is_whole: bool, *args: object) -> Any:
+def _node(native: str, site: int, is_whole: bool, *args: object) -> object:
     """Gets fake tensors, first from Dynamo and then from its backend, which may give real ones."""
     return _eagerly(_enter_and_keep, by_native[native], site, is_whole, args)
 
 
-def _enter_and_keep(function: Function, site: int, is_whole: bool, args: Sequence[object]) -> Any:
+def _enter_and_keep(
+    function: Function, site: int, is_whole: bool, args: Sequence[object]
+) -> object:
     """A compiler drops a call whose values go unused, and the check of its sizes with it."""
     result = _enter(function, is_whole, args)
     if (node := dynamo_node()) is not None:
@@ -108,7 +111,7 @@ def _enter_and_keep(function: Function, site: int, is_whole: bool, args: Sequenc
     return result
 
 
-def _enter(function: Function, is_whole: bool, given: Sequence[object]) -> Any:
+def _enter(function: Function, is_whole: bool, given: Sequence[object]) -> object:
     assert function.signature
     args = [... if isinstance(value, str) and value == _OMITTED else value for value in given]
     operator = function.operator
@@ -125,7 +128,7 @@ def _enter(function: Function, is_whole: bool, given: Sequence[object]) -> Any:
         raise make_graph_break(operator.overload) from error
 
 
-def _follow(function: Function, args: Sequence[object]) -> Any:
+def _follow(function: Function, args: Sequence[object]) -> object:
     """Keeps sizes dynamic if C++ lets it. Dynamo's run finds that out, and records nothing."""
     args = pytree.tree_map(_plain_number, args)
     if not function.reads_sizes:
@@ -138,7 +141,7 @@ def _follow(function: Function, args: Sequence[object]) -> Any:
     return function.native(*pytree.tree_map_only(Tensor, _with_plain_sizes, args))
 
 
-def _plain_number(value: object) -> Any:
+def _plain_number(value: object) -> object:
     """This and the next make the graph depend on the values that they read."""
     plain: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
     return plain[type(value)](value) if type(value) in plain else value
@@ -152,14 +155,22 @@ def _with_plain_sizes(tensor: Tensor) -> Tensor:
     return tensor.as_strided(sizes, strides, int(tensor.storage_offset()))
 
 
-def choosing_when_compiled(*natives: str | None) -> Callable[[Any], Any]:
+class _Overloaded(Protocol):
+    """What `core.overloads.overloaded` gives."""
+
+    overloads: list[Callable[..., object]]
+
+    def __call__(self, *args: object, **kwargs: object) -> object: ...
+
+
+def choosing_when_compiled(*natives: str | None) -> Callable[[_Overloaded], Callable[..., object]]:
     """Decorates a set of overloads, among which Dynamo cannot choose by trying them."""
 
-    def decorate(overloaded: Any) -> Any:
+    def decorate(overloaded: _Overloaded) -> Callable[..., object]:
         overloads = tuple(overloaded.overloads)
 
         @functools.wraps(overloaded)
-        def call(*args: Any, **kwargs: Any) -> Any:
+        def call(*args: object, **kwargs: object) -> object:
             if is_dynamo_compiling():
                 keywords = tuple([(name, _stand_in(value)) for name, value in kwargs.items()])
                 chosen = _first_fit(key, _stand_in(args), keywords)
@@ -175,11 +186,11 @@ def choosing_when_compiled(*natives: str | None) -> Callable[[Any], Any]:
     return decorate
 
 
-_overload_sets: dict[str, list[tuple[Callable[..., Any], str | None]]] = {}
+_overload_sets: dict[str, list[tuple[Callable[..., object], str | None]]] = {}
 _TENSOR = "<tensor>"
 
 
-def _stand_in(value: object) -> Any:
+def _stand_in(value: object) -> object:
     """A constant that suits the same parameters."""
     if isinstance(value, Tensor):
         return _TENSOR
@@ -193,15 +204,15 @@ def _stand_in(value: object) -> Any:
 
 
 @dynamo_constant
-def _first_fit(key: str, args: tuple[Any, ...], keywords: tuple[Any, ...]) -> int:
+def _first_fit(key: str, args: object, keywords: tuple[tuple[str, object], ...]) -> int:
     """-1 where only C++ can tell."""
     _way(key)
     tensor = torch.empty(0, device="meta")
-    args, kwargs = pytree.tree_map(lambda v: tensor if v == _TENSOR else v, (args, dict(keywords)))
+    given, kwargs = pytree.tree_map(lambda v: tensor if v == _TENSOR else v, (args, dict(keywords)))
     for position, (overload, native) in enumerate(_overload_sets[key]):
         signature = by_native[native].signature if native else None
         try:
-            bound = inspect.signature(overload).bind(*args, **kwargs)
+            bound = inspect.signature(overload).bind(*given, **kwargs)
             bound.apply_defaults()
             if signature is None:
                 return position if native and len(_overload_sets[key]) == position + 1 else -1

@@ -7,7 +7,7 @@ promise, on real ones to check that, and on `Layout`s to test it against recorde
 import math
 from collections.abc import Callable, Mapping, Sequence
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, TypeVar, overload
 
 import torch
 from torch import Tensor
@@ -16,7 +16,9 @@ from ..core.caching import cache
 from .torch_private import is_faking, shares_memory
 
 DATA_DEPENDENT = "data-dependent"
-Arguments = Mapping[str, Any]
+Arguments = Mapping[str, object]
+_T = TypeVar("_T")
+_Size = int | torch.SymInt
 
 
 class Layout(NamedTuple):
@@ -64,7 +66,7 @@ class Layout(NamedTuple):
 class Outcome(NamedTuple):
     """What one result of a real call was."""
 
-    value: Any  # a Layout, None, or 0 for any number
+    value: Layout | int | None  # 0 stands for any number
     input: str | None = None  # the argument that it was
     shares: str | None = None  # the argument whose memory it had
 
@@ -79,12 +81,38 @@ class Result(NamedTuple):
     shares: str | None = None
 
 
+class StatedResult(TypedDict, total=False):
+    """The fields of a `Result` that the overrides give."""
+
+    kind: str
+    input: str
+    sizes: str | Sequence[int | str]
+    strides: str
+    dtype: str
+    device: str
+    shares: str
+
+
+class StatedCase(TypedDict):
+    when: str
+    results: list[StatedResult]
+
+
+class StatedFacts(TypedDict, total=False):
+    writes: Sequence[str]
+    random: bool
+    may_copy: bool
+    refuse: str
+    cases: list[StatedCase]
+    results: list[StatedResult]
+
+
 class Unexplained(RuntimeError):
     """The facts do not cover a call."""
 
 
 class Facts:
-    def __init__(self, stated: Mapping[str, Any]) -> None:
+    def __init__(self, stated: StatedFacts) -> None:
         self.writes: tuple[str, ...] = tuple(stated.get("writes", ()))
         self.is_random: bool | None = stated.get("random")
         self.may_copy: bool = stated.get("may_copy", False)
@@ -113,9 +141,9 @@ class Facts:
                 return results
         raise Unexplained("none of the cases that were learned covers these arguments")
 
-    def promise(self, arguments: Arguments, types: Sequence[str], boxes: bool) -> list[Any]:
+    def promise(self, arguments: Arguments, types: Sequence[str], boxes: bool) -> list[object]:
         """Results without values. `types` are the schema's. `boxes` leaves numbers in tensors."""
-        results: list[Any] = []
+        results: list[object] = []
         scope = {**arguments, "results": results}
         for position, result in enumerate(self.results_for(arguments)):
             if result.kind == "number":  # a compiler must not take it for a constant
@@ -155,14 +183,18 @@ NUMBER_DTYPES = {
 }
 
 
-def described(value: object) -> Any:
+@overload
+def described(value: tuple[object, ...]) -> tuple[object, ...]: ...
+@overload
+def described(value: object) -> object: ...
+def described(value: object) -> object:
     """An argument with `Layout`s for its tensors, and tuples for its lists."""
     if isinstance(value, Tensor):
         return Layout.of(value)
     return tuple(map(described, value)) if isinstance(value, list | tuple) else value
 
 
-def named(arguments: Arguments, kind: type) -> dict[str, Any]:
+def named(arguments: Arguments, kind: type[_T]) -> dict[str, _T]:
     """The arguments of one type, those in lists included, each by its formula."""
     found = {}
     for name, value in arguments.items():
@@ -176,7 +208,7 @@ def named(arguments: Arguments, kind: type) -> dict[str, Any]:
 def outcomes_of(results: Sequence[object], arguments: Arguments) -> tuple[Outcome, ...]:
     tensors = named(arguments, Tensor)
 
-    def outcome(result: Any) -> Outcome:
+    def outcome(result: object) -> Outcome:
         if not isinstance(result, Tensor):
             return Outcome(None if result is None else 0)
         same = (name for name, tensor in tensors.items() if tensor is result)
@@ -210,7 +242,7 @@ def _of_several(function: Callable[[object, object], object]) -> Callable[..., o
     return apply
 
 
-_GLOBALS: dict[str, Any] = {
+_GLOBALS: dict[str, object] = {
     "__builtins__": {},
     "torch": torch,
     "min": _of_several(torch.sym_min),
@@ -223,9 +255,9 @@ _GLOBALS: dict[str, Any] = {
 }
 
 
-def _sizes(result: Result, scope: Arguments, free: Callable[[int], object]) -> list[Any]:
+def _sizes(result: Result, scope: Arguments, free: Callable[[int], _Size]) -> list[_Size]:
     """`free` gives the size of an axis that depends on the data."""
-    sizes: list[Any] = []
+    sizes: list[_Size] = []
     for item in [result.sizes] if isinstance(result.sizes, str) else result.sizes:
         if item == DATA_DEPENDENT:
             sizes.append(free(len(sizes)))
@@ -235,7 +267,9 @@ def _sizes(result: Result, scope: Arguments, free: Callable[[int], object]) -> l
     return sizes
 
 
-def _dtype_and_device(result: Result, scope: Arguments, kind: type) -> tuple[Any, torch.device]:
+def _dtype_and_device(
+    result: Result, scope: Arguments, kind: type[Tensor | Layout]
+) -> tuple[torch.dtype, torch.device]:
     arguments = {name: value for name, value in scope.items() if name != "results"}
     first = next(iter(named(arguments, kind).values()), None)
     if result.dtype:
@@ -269,7 +303,7 @@ def _difference(result: Result, outcome: Outcome, scope: Arguments) -> str | Non
     kind = "tensor" if isinstance(layout, Layout) else "none" if layout is None else "number"
     if kind != result.kind:
         return f"is of the kind `{kind}`, not `{result.kind}`"
-    if kind != "tensor":
+    if not isinstance(layout, Layout):
         return None
     if result.input:
         return None if outcome.input == result.input else f"is not the argument {result.input}"

@@ -1,13 +1,23 @@
 """Makes a gradient that nobody wrote an error, where it would have been zero in silence."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import torch
 from torch import Tensor
 
 from ..core.torch_private import pytree
 from .torch_private import any_requires_grad, has_tangent, tensors_in
+
+# Of the gradient for one argument. It is None where the argument needs none.
+_Layout: TypeAlias = tuple[torch.Size, torch.dtype, torch.device] | list["_Layout"] | None
+
+
+class _Context(Protocol):
+    """What autograd passes from `remember_layouts` to `raising_backward`."""
+
+    layouts: list[_Layout]
+    needs_input_grad: tuple[bool, ...]
 
 
 def needs_gradient(args: Sequence[object]) -> bool:
@@ -21,7 +31,7 @@ def message(label: str) -> str:
     )
 
 
-def guarded(result: object, args: Sequence[object], label: str) -> Any:
+def guarded(result: object, args: Sequence[object], label: str) -> object:
     """The result of an eager call, in which what has lost its history raises in `backward`."""
     tensors = tensors_in(args)
     if any(map(has_tangent, tensors)):
@@ -32,7 +42,7 @@ def guarded(result: object, args: Sequence[object], label: str) -> Any:
     if not (sources and torch.is_grad_enabled()):
         return result
 
-    def guard(tensor: Tensor) -> Any:
+    def guard(tensor: Tensor) -> object:
         if tensor.requires_grad or not _is_differentiable(tensor):
             return tensor
         # C++ or the caller may hold the same tensor, which must not get a history.
@@ -59,10 +69,10 @@ class _Missing(torch.autograd.Function):
         raise RuntimeError(message(context.label))
 
 
-def remember_layouts(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
+def remember_layouts(ctx: _Context, inputs: tuple[object, ...], output: object) -> None:
     """The `setup_context` of `raising_backward`."""
 
-    def layout(value: Any) -> Any:
+    def layout(value: Any) -> _Layout:
         if isinstance(value, Tensor):
             return (value.shape, value.dtype, value.device) if value.requires_grad else None
         return [layout(item) for item in value] if tensors_in([value]) else None
@@ -70,11 +80,11 @@ def remember_layouts(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
     ctx.layouts = [layout(value) for value in inputs]
 
 
-def raising_backward(label: str, context: Any, *gradients: object) -> tuple[object, ...]:
+def raising_backward(label: str, context: _Context, *gradients: object) -> tuple[object, ...]:
     """A compiler traces the backward pass even if nothing runs it. So an operator raises."""
     source = tensors_in(gradients)[0]
 
-    def gradient(layout: Any) -> object:
+    def gradient(layout: _Layout) -> object:
         if isinstance(layout, list):
             return [gradient(item) for item in layout]
         return layout and torch.ops.torchbindgen.missing_gradient(source, *layout, message(label))

@@ -40,5 +40,11 @@ def _raise(source: Tensor, sizes: object, dtype: object, device: object, message
     raise RuntimeError(message)
 
 
-def _promise_gradient(source: Tensor, sizes: Any, dtype: Any, device: Any, message: str) -> Tensor:
+def _promise_gradient(
+    source: Tensor,
+    sizes: list[int | torch.SymInt],
+    dtype: torch.dtype,
+    device: torch.device,
+    message: str,
+) -> Tensor:
     return source.new_empty(sizes, dtype=dtype, device=device)

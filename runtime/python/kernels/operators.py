@@ -36,7 +36,7 @@ def promise(
     arguments: dict[str, object],
     types: Sequence[str],
     boxes: bool = False,
-) -> list[Any]:
+) -> list[object]:
     if facts.refusal or not (facts.cases or (facts.is_stated and not types)):
         raise unknown(label, facts)
     try:
@@ -136,7 +136,7 @@ class OwnOperator:
     def has_backward(self) -> bool:
         return self._definition.backward is not self._no_backward
 
-    def call(self, args: tuple[object, ...]) -> Sequence[Any]:
+    def call(self, args: tuple[object, ...]) -> Sequence[object]:
         """The function's results, one by one."""
         if self.facts.may_share_memory and not (self.facts.may_copy or checks.thread.is_eager):
             raise RuntimeError(
@@ -159,7 +159,7 @@ class OwnOperator:
                     results[position] = evaluate(result.input, arguments)
         return results
 
-    def _run(self, *args: object) -> Any:
+    def _run(self, *args: object) -> object:
         """The operator's kernel for real tensors."""
         if len(args) < self._arity:
             args = self._signature.filled(args)
@@ -197,7 +197,9 @@ class OwnOperator:
         results = promise(self.label, self.facts, arguments, types, self._boxes)
         given = tensors_in(args)
         results = [
-            torch.empty_like(each) if any(each is tensor for tensor in given) else each
+            torch.empty_like(each)
+            if isinstance(each, Tensor) and any(each is tensor for tensor in given)
+            else each
             for each in results
         ]
         return gathered(results, self._form)
@@ -209,7 +211,9 @@ class OwnOperator:
             return [each if kind == "Tensor" else 0 for each, kind in pairs]
         return results
 
-    def _one_by_one(self, info: Any, axes: Sequence[Any], *args: Any) -> tuple[object, object]:
+    def _one_by_one(
+        self, info: batching.Batch, axes: Sequence[object], *args: object
+    ) -> tuple[object, object]:
         if self._is_random and info.randomness != "different":
             raise RuntimeError(f"{self.label} is random, so vmap needs randomness='different'")
         for position in self._written:

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import torch
 
@@ -14,14 +13,14 @@ from .signatures import form_of, gathered, spread
 from .torch_private import (
     add_fake,
     below_autograd,
+    defined_operator,
     fake_of,
-    find_operator,
     has_kernel,
     schema_of,
     surround_backends,
 )
 
-Around = Callable[[Callable[[], Any], tuple[Any, ...]], Any]
+Around = Callable[[Callable[[], object], tuple[object, ...]], object]
 
 
 def is_composite(qualname: str) -> bool:
@@ -36,11 +35,11 @@ class _Thread(threading.local):
 class ProjectOperator:
     def __init__(self, qualname: str, facts: Facts) -> None:
         self.qualname, self.label, self.facts = qualname, qualname.replace("::", "."), facts
-        self.overload = find_operator(qualname)
+        self.overload = defined_operator(qualname)
         schema = schema_of(self.overload)
         self._parameters = schema.arguments
         self.names = tuple(each.name for each in schema.arguments)
-        self._returns = [_spelled(each.type) for each in schema.returns]
+        self._returns = [_spelled(each) for each in schema.returns]
         self.form = form_of(self._returns)
         self.is_checked = True
         self._thread = _Thread()
@@ -76,7 +75,7 @@ class ProjectOperator:
         """Whether its function, when called now, is called as one of the operator's kernels."""
         return self._thread.depth > 0
 
-    def call(self, args: tuple[object, ...]) -> Sequence[Any]:
+    def call(self, args: tuple[object, ...]) -> Sequence[object]:
         """Its autograd kernel may call the function, which comes here again, to go on below."""
         depth = self._thread.depth
         if depth > 1:
@@ -114,16 +113,19 @@ class ProjectOperator:
             self.surround(self._checked)
         if not self._returns_aliases:
             copied = checks.borrowed(results, args)
-            results = [torch.empty_like(r) if n in copied else r for n, r in enumerate(results)]
+            results = [
+                torch.empty_like(r) if isinstance(r, torch.Tensor) and n in copied else r
+                for n, r in enumerate(results)
+            ]
         return gathered(results, self.form)
 
     def _checked(self, run: Callable[[], object], args: tuple[object, ...]) -> object:
         if checks.thread.is_eager or not self.is_checked or self.has_own_fake:
             return run()
         assert self._checker
-        raw: list[Any] = []
+        raw: list[object] = []
 
-        def results(_: object) -> tuple[Any, ...]:
+        def results(_: object) -> tuple[object, ...]:
             raw.append(run())
             return spread(raw[0], self.form)
 
@@ -131,5 +133,5 @@ class ProjectOperator:
         return raw[0] if self._returns_aliases else gathered(checked, self.form)
 
 
-def _spelled(kind: Any) -> str:
-    return "Tensor[]" if kind.kind() == "ListType" else str(kind)
+def _spelled(result: torch.Argument) -> str:
+    return "Tensor[]" if result.type.kind() == "ListType" else str(result.type)

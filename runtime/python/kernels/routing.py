@@ -1,12 +1,12 @@
 """Takes each call that is not plainly eager to the kernel's body, or to its operator."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 from ..core.native import native as primitives
 from ..core.overloads import replayable
 from . import checks, gradients
-from .facts import Facts
+from .facts import Facts, StatedFacts
 from .helpers import define_helpers
 from .operators import OwnOperator, unknown
 from .project_operators import ProjectOperator, is_composite
@@ -26,12 +26,12 @@ from .torch_private import (
 
 class Watcher(Protocol):
     def add(self, functions: Sequence["Function"]) -> None: ...
-    def call(self, function: "Function", args: Sequence[object]) -> Any: ...
+    def call(self, function: "Function", args: Sequence[object]) -> object: ...
 
 
 by_native: dict[str, "Function"] = {}
 project_operators: dict[str, ProjectOperator] = {}  # by their qualified names
-stated_facts: dict[str, Mapping[str, Any]] = {}
+stated_facts: dict[str, StatedFacts] = {}
 watcher: Watcher | None = None  # while `learn` runs
 
 
@@ -159,7 +159,7 @@ def project_operator(qualname: str) -> ProjectOperator:
     return project_operators[qualname]
 
 
-def register(package: str, functions: Sequence[Function], facts: Mapping[str, Any]) -> None:
+def register(package: str, functions: Sequence[Function], facts: Mapping[str, StatedFacts]) -> None:
     stated_facts.update(facts)
     define_helpers()
     namespace = package.replace(".", "_")

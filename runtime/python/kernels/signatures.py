@@ -1,8 +1,8 @@
 """A function's signature as an operator has it, and the values that cross between the two."""
 
-import enum
 import operator
 from collections.abc import Iterable, Sequence
+from enum import Enum, Flag
 from typing import Any, NamedTuple
 
 import torch
@@ -12,7 +12,7 @@ from ..core.diagnostics import WrongType, WrongValue
 from ..core.native import find_class
 
 Form = str  # how a function gives its results: "nothing", "single", "tuple" or "list"
-REQUIRED: Any = object()
+REQUIRED = object()
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _NUMBERS = (int, float, *_SYMBOLIC)
 _ACCEPTED: dict[str, tuple[type, ...]] = {
@@ -31,7 +31,7 @@ _ACCEPTED: dict[str, tuple[type, ...]] = {
 class Parameter(NamedTuple):
     name: str
     type: str
-    default: Any = REQUIRED  # `...` if only C++ can evaluate it; the operator then takes None
+    default: object = REQUIRED  # `...` if only C++ can evaluate it; the operator then takes None
     enum: str = ""
     is_tuple: bool = False
 
@@ -40,7 +40,7 @@ class Parameter(NamedTuple):
             return None
         if self.enum:
             member = self._member(int(value) if isinstance(value, torch.SymInt) else value)
-            return member.value if isinstance(member, enum.Flag) else member.name
+            return member.value if isinstance(member, Flag) else member.name
         try:
             return _converted(value, self.type)
         except TypeError:
@@ -54,8 +54,8 @@ class Parameter(NamedTuple):
             return self._member(value)
         return tuple(value) if self.is_tuple else value
 
-    def _member(self, value: object) -> Any:
-        cls = find_class(self.enum)
+    def _member(self, value: object) -> Enum:
+        cls: type[Enum] = find_class(self.enum)
         try:
             return cls[value] if isinstance(value, str) else cls(value)
         except (KeyError, ValueError):
@@ -73,7 +73,7 @@ class Signature:
         self.names = tuple(parameter.name for parameter in parameters)
         self.is_adapted = any(p.enum or p.is_tuple or p.default is ... for p in parameters)
         # A schema has defaults only from the last that it cannot spell.
-        self._defaults: tuple[Any, ...] = ()
+        self._defaults: tuple[object, ...] = ()
         for parameter in reversed(parameters):
             if _spelled(parameter.default) is None or (parameter.enum and "Int" in parameter.type):
                 break
@@ -89,7 +89,7 @@ class Signature:
         results = returns[0] if len(returns) == 1 else f"({', '.join(returns)})"
         return f"({', '.join(arguments)}) -> {results}"
 
-    def filled(self, args: tuple[object, ...]) -> tuple[Any, ...]:
+    def filled(self, args: tuple[object, ...]) -> tuple[object, ...]:
         """The dispatcher leaves out the last arguments where they equal their defaults."""
         missing = len(self.parameters) - len(args)
         return args + self._defaults[-missing:] if missing else args

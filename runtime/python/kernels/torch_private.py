@@ -4,6 +4,7 @@ import hashlib
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -11,9 +12,10 @@ from torch import Tensor
 from torch._library import autograd, custom_ops, simple_registry, utils
 from torch._subclasses.fake_tensor import UnsupportedOperatorException, is_fake
 from torch.autograd import forward_ad
+from torch.fx import Node
 from torch.library import Library
 
-from ..core.torch_private import fake_mode
+from ..core.torch_private import OpOverload, fake_mode
 
 _C: Any = torch._C
 _Key = _C.DispatchKey
@@ -22,13 +24,13 @@ _TRACING_MODES = (
     _C._TorchDispatchModeKey.PROXY,
     _C._TorchDispatchModeKey.FUNCTIONAL,
 )
-Operation = Callable[..., Any]
+Operation = Callable[..., object]
 any_requires_grad: Callable[..., bool] = _C._any_requires_grad
 any_result_aliases: Callable[..., bool] = _C._any_output_is_alias_to_input_or_output
 shares_memory: Callable[[Tensor, Tensor], bool] = _C._is_alias_of
 is_transforming: Callable[[], bool] = _C._are_functorch_transforms_active
-below_autograd: Callable[[], Any] = _C._AutoDispatchBelowAutograd
-make_graph_break: Callable[[Any], Exception] = UnsupportedOperatorException
+below_autograd: Callable[[], AbstractContextManager[None]] = _C._AutoDispatchBelowAutograd
+make_graph_break: Callable[[OpOverload], Exception] = UnsupportedOperatorException
 
 
 class Definition(custom_ops.CustomOpDef):
@@ -40,22 +42,25 @@ class Definition(custom_ops.CustomOpDef):
     """
 
     is_generated = True  # each package, and each version of one, has a class of its own
+    _abstract_fn: Operation  # `set_defaults` gives it before any call
 
     @property
-    def fake(self) -> Any:
+    def fake(self) -> Operation:
         return self._abstract_fn
 
     @property
-    def backward(self) -> Any:
+    def backward(self) -> Operation | None:
         return self._backward_fn
 
-    def __init__(self, qualname: str, schema: str, run: Operation, tags: Sequence[Any]) -> None:
+    def __init__(
+        self, qualname: str, schema: str, run: Operation, tags: Sequence[torch.Tag]
+    ) -> None:
         namespace, _, name = qualname.partition("::")
         super().__init__(namespace, name, schema, run, list(tags))
 
     def _register_to_dispatcher(self, tags: object) -> None:
         self._lib.define(self._name + self._schema, tags=tags)  # type: ignore[no-untyped-call]
-        self._opoverload = self.overload = find_operator(self._qualname)
+        self._opoverload = self.overload = defined_operator(self._qualname)
         add_fake(self._lib, self._qualname, lambda *args: self.fake(*args))
         self._lib.impl(self._name, self._init_fn, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
         self._lib.impl(self._name, self._autograd_kernel(), "Autograd", with_keyset=True)  # type: ignore[no-untyped-call]
@@ -66,7 +71,7 @@ class Definition(custom_ops.CustomOpDef):
         written, _ = utils.mutated_args_kwargs(overload._schema)
         goes_to_backend: dict[int, bool] = {}
 
-        def kernel(keys: Any, *args: Any) -> Any:
+        def kernel(keys: Any, *args: object) -> object:
             if forward_ad._current_level >= 0 and any(map(has_tangent, tensors_in(args))):
                 raise NotImplementedError(f"{overload} has no forward-mode derivative")
             for position in written:
@@ -104,7 +109,7 @@ def keep_in_order(library: Library, qualname: str) -> None:
     """Compilers then neither merge, drop nor reorder its calls. Not so if it writes."""
     from torch._higher_order_ops import effects
 
-    handle = effects._register_effectful_op(find_operator(qualname), effects._EffectType.ORDERED)
+    handle = effects._register_effectful_op(defined_operator(qualname), effects._EffectType.ORDERED)
     if handle is not None:  # torch 2.9 gives none
         library._registration_handles.append(handle)
 
@@ -116,12 +121,18 @@ def keep_dispatcher_entry(library: Library, qualname: str) -> None:
         library.impl(qualname, torch.library.fallthrough_kernel, key)  # type: ignore[no-untyped-call]
 
 
-def find_operator(qualname: str) -> Any:
+def find_operator(qualname: str) -> OpOverload | None:
     """The overload of this name, such as `ns::name.overload`, or None."""
     name, _, overload = qualname.partition(".")
     schemas = _C._jit_get_schemas_for_operator(name)
     is_defined = any(schema.overload_name == overload for schema in schemas)
     return utils.lookup_op(qualname) if is_defined else None
+
+
+def defined_operator(qualname: str) -> OpOverload:
+    overload = find_operator(qualname)
+    assert overload is not None
+    return overload
 
 
 def is_generated(qualname: str) -> bool:
@@ -143,7 +154,7 @@ def added_operators() -> Iterator[tuple[str, str]]:
                 yield qualname, file
 
 
-def schema_of(overload: Any) -> Any:
+def schema_of(overload: OpOverload) -> torch.FunctionSchema:
     return overload._schema
 
 
@@ -168,7 +179,7 @@ def surround_backends(library: Library, qualname: str, around: Operation) -> Non
     def surround(key: str) -> None:
         original = torch.library.get_kernel(qualname, key)
 
-        def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        def kernel(keys: torch.DispatchKeySet, *args: object, **kwargs: object) -> object:
             return around(lambda: original.call_boxed(keys, *args, **kwargs), args, kwargs)
 
         with warnings.catch_warnings(action="ignore"):  # that it overrides a kernel
@@ -245,14 +256,14 @@ def sign_graph(text: str) -> None:
         torch.ops.aten._assert_scalar.default(True, hashlib.sha256(text.encode()).hexdigest()[:16])
 
 
-def dynamo_node() -> object:
+def dynamo_node() -> Node | None:
     """The node for which Dynamo is working out an example value, if any."""
     from torch._dynamo.utils import get_current_node
 
     return get_current_node()
 
 
-def reaches_output(node: Any) -> bool:
+def reaches_output(node: Node) -> bool:
     """Whether the values of a node of Dynamo's count, and not just their sizes."""
     pending, seen = [node], set()
     while pending:

@@ -8,7 +8,6 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from .. import routing
 from ..facts import Facts
@@ -18,7 +17,7 @@ from .calls import SeenCall, read_calls
 from .inferring import contradiction, infer
 from .watching import defined_in, key_of
 
-Answer = dict[str, Any]
+Answer = dict[str, object]
 
 
 class Steps:
@@ -92,7 +91,7 @@ class Steps:
         """Of the facts as the package now has them, edits included."""
         for name, calls in self._calls.items():
             stated = routing.stated_facts.get(name, {})
-            faults = (contradiction(dict(stated), call._replace(is_random=False)) for call in calls)
+            faults = (contradiction(stated, call._replace(is_random=False)) for call in calls)
             fault = next(filter(None, faults), None)
             refusal = self._operators[name].facts.refusal
             if not Facts(stated).is_stated and not refusal:

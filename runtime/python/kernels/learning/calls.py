@@ -12,14 +12,14 @@ from ..facts import Layout, Outcome
 
 class SeenCall(NamedTuple):
     names: tuple[str, ...]
-    values: tuple[Any, ...]  # with Layouts for tensors, and tuples for lists
+    values: tuple[object, ...]  # with Layouts for tensors, and tuples for lists
     outcomes: tuple[Outcome, ...]
     writes: tuple[str, ...] = ()
     resizes: tuple[str, ...] = ()
     is_random: bool = False
 
     @property
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, object]:
         return dict(zip(self.names, self.values, strict=True))
 
     def to_json(self) -> dict[str, object]:
@@ -66,7 +66,7 @@ def _encoded(value: object) -> object:
     return value if isinstance(value, bool | int | float | str | None) else {}
 
 
-def _decoded(data: object) -> object:
+def _decoded(data: object) -> Any:
     match data:
         case {"tensor": [shape, strides, dtype, device, offset]}:
             placed = (getattr(torch, dtype), torch.device(device))

@@ -2,17 +2,25 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import torch
 
 from ..checks import variant
-from ..facts import DATA_DEPENDENT, Arguments, Facts, Layout, Outcome, named
+from ..facts import (
+    DATA_DEPENDENT,
+    Arguments,
+    Facts,
+    Layout,
+    Outcome,
+    StatedFacts,
+    StatedResult,
+    named,
+)
 from .calls import SeenCall
 from .sizes import SizeFitter, common
 
-Stated = dict[str, Any]
 _KEPT = 16  # the calls that the facts are first fitted to
 _CORRECTIONS = 24
 _CONDITIONS = 3  # in one case
@@ -20,12 +28,12 @@ _CONDITIONS = 3  # in one case
 
 class ShapeCase(NamedTuple):
     conditions: tuple[str, ...]
-    results: list[Stated]
+    results: list[StatedResult]
     calls: Sequence[SeenCall]
 
 
 class Inferred(NamedTuple):
-    facts: Stated
+    facts: StatedFacts
     evidence: list[SeenCall]  # enough of the calls to arrive at the same facts again
     doubts: list[str]
 
@@ -49,7 +57,7 @@ def infer(earlier: Sequence[SeenCall], new: Sequence[SeenCall]) -> Inferred:
     return Inferred(_stated(evidence, None), evidence, [])
 
 
-def contradiction(stated: Stated, call: SeenCall) -> str | None:
+def contradiction(stated: StatedFacts, call: SeenCall) -> str | None:
     facts = Facts(stated)
     if facts.refusal:
         return None
@@ -66,8 +74,8 @@ def _volume(call: SeenCall) -> int:
     return sum(layout.numel() for layout in named(call.arguments, Layout).values())
 
 
-def _stated(calls: Sequence[SeenCall], cases: list[ShapeCase] | None) -> Stated:
-    facts: Stated = {}
+def _stated(calls: Sequence[SeenCall], cases: list[ShapeCase] | None) -> StatedFacts:
+    facts: StatedFacts = {}
     writes = [name for name in calls[0].names if any(name in call.writes for call in calls)]
     has_results = any(call.outcomes for call in calls)
     if writes or not has_results:
@@ -158,7 +166,7 @@ def _conditions(arguments: Arguments) -> dict[tuple[str, bool], str]:
     return found
 
 
-def _results(calls: Sequence[SeenCall]) -> list[Stated] | None:
+def _results(calls: Sequence[SeenCall]) -> list[StatedResult] | None:
     if len({len(call.outcomes) for call in calls}) > 1:
         return None
     scopes = [call.arguments for call in calls]
@@ -169,32 +177,33 @@ def _results(calls: Sequence[SeenCall]) -> list[Stated] | None:
         if result is None:
             return None
         results.append(result)
-        if len({len(each.value.shape) for each in outcomes if "sizes" in result}) == 1:
+        shapes = [each.value.shape for each in outcomes if isinstance(each.value, Layout)]
+        if "sizes" in result and len(set(map(len, shapes))) == 1:
             for axis, size in enumerate(result["sizes"]):
                 if size == DATA_DEPENDENT:
-                    sizes = tuple(outcome.value.shape[axis] for outcome in outcomes)
+                    sizes = tuple(shape[axis] for shape in shapes)
                     free_sizes[f"results[{position}].size({axis})"] = sizes
     return results
 
 
 def _result(
     scopes: Sequence[Arguments], outcomes: Sequence[Outcome], free_sizes: dict[str, tuple[int, ...]]
-) -> Stated | None:
-    layouts = [outcome.value for outcome in outcomes]
-    if len(set(map(type, layouts))) > 1:
+) -> StatedResult | None:
+    values = [outcome.value for outcome in outcomes]
+    if len(set(map(type, values))) > 1:
         return None
-    if not isinstance(layouts[0], Layout):
-        return {"kind": "none" if layouts[0] is None else "number"}
+    layouts = [value for value in values if isinstance(value, Layout)]
+    if not layouts:
+        return {"kind": "none" if values[0] is None else "number"}
     if outcomes[0].input and len({outcome.input for outcome in outcomes}) == 1:
         return {"input": outcomes[0].input}
     tensors = common(scopes, Layout)
-    result: Stated = {
-        "sizes": SizeFitter(scopes, free_sizes).fit([layout.shape for layout in layouts]),
-        "dtype": _dtype(scopes, tensors, [layout.dtype for layout in layouts]),
-        "device": _device(scopes, tensors, [layout.device for layout in layouts]),
-    }
-    if None in result.values():
+    sizes = SizeFitter(scopes, free_sizes).fit([layout.shape for layout in layouts])
+    dtype = _dtype(scopes, tensors, [layout.dtype for layout in layouts])
+    device = _device(scopes, tensors, [layout.device for layout in layouts])
+    if sizes is None or dtype is None or device is None:
         return None
+    result: StatedResult = {"sizes": sizes, "dtype": dtype, "device": device}
     shared = [outcome.shares for outcome in outcomes if outcome.shares]
     if (strides := _strides(tensors, layouts)) != "contiguous":
         result["strides"] = strides
@@ -203,7 +212,9 @@ def _result(
     return result
 
 
-def _first_equal(candidates: dict[str, list[Any]], values: list[Any]) -> str | None:
+def _first_equal(
+    candidates: Mapping[str, Sequence[object]], values: Sequence[object]
+) -> str | None:
     return next((formula for formula, each in candidates.items() if each == values), None)
 
 

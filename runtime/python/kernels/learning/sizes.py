@@ -7,7 +7,7 @@ import ast
 import itertools
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TypeVar
 
 import torch
 
@@ -15,17 +15,18 @@ from ...exporting.formulas import Formula, find
 from ..facts import DATA_DEPENDENT, Arguments, Layout, Unexplained, evaluate, named
 
 Shape = tuple[int, ...]
+_T = TypeVar("_T")
 _SEARCHED_TERMS = 6  # the search takes their cube
-_OPERATORS: dict[Any, ast.operator] = {
+_OPERATORS: dict[Callable[..., object], ast.operator] = {
     operator.add: ast.Add(),
     operator.sub: ast.Sub(),
     operator.mul: ast.Mult(),
     operator.floordiv: ast.FloorDiv(),
 }
-_FUNCTIONS: dict[Any, str] = {torch.sym_min: "min", torch.sym_max: "max"}
+_FUNCTIONS: dict[Callable[..., object], str] = {torch.sym_min: "min", torch.sym_max: "max"}
 
 
-def common(scopes: Sequence[Arguments], kind: type) -> dict[str, list[Any]]:
+def common(scopes: Sequence[Arguments], kind: type[_T]) -> dict[str, list[_T]]:
     """The values of the arguments that are of this type in every call, by their formulas."""
     found = [named(scope, kind) for scope in scopes]
     names = [name for name in found[0] if all(name in each for each in found)]
@@ -52,14 +53,16 @@ class SizeFitter:
             if len(ranks) > 1:
                 yield f"{name}.numel()", tuple(layout.numel() for layout in layouts)
         for name in self._scopes[0]:
-            if all(type(scope[name]) is tuple for scope in self._scopes):
-                lengths = tuple(len(scope[name]) for scope in self._scopes)
-                if len(set(lengths)) > 1:
-                    yield f"len({name})", lengths
+            values = [scope[name] for scope in self._scopes]
+            lengths = tuple(len(value) for value in values if type(value) is tuple)
+            if len(lengths) == len(values) and len(set(lengths)) > 1:
+                yield f"len({name})", lengths
 
     def fit(self, shapes: Sequence[Shape]) -> str | list[int | str] | None:
         """None where the number of axes has no explanation."""
-        wholes = {f"{n}.shape": [t.shape for t in tensors] for n, tensors in self._tensors.items()}
+        wholes: dict[str, list[object]] = {
+            f"{n}.shape": [t.shape for t in tensors] for n, tensors in self._tensors.items()
+        }
         wholes |= {name: [scope[name] for scope in self._scopes] for name in self._scopes[0]}
         for name, values in wholes.items():
             if values == list(shapes) and any(shapes):
@@ -177,7 +180,7 @@ def _steps(formula: object) -> int:
     return 1 + sum(map(_steps, formula.operands))
 
 
-def _value(formula: object, value_of: Callable[[str], int]) -> Any:
+def _value(formula: object, value_of: Callable[[str], int]) -> object:
     if not isinstance(formula, Formula):
         return formula
     if formula.function is None:
@@ -185,7 +188,7 @@ def _value(formula: object, value_of: Callable[[str], int]) -> Any:
     return formula.function(*(_value(operand, value_of) for operand in formula.operands))
 
 
-def _tree(formula: Any) -> ast.expr:
+def _tree(formula: Formula | float) -> ast.expr:
     if not isinstance(formula, Formula):
         return ast.Constant(formula)
     if formula.function is None:

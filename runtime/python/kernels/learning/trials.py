@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -20,7 +19,7 @@ def samples(folder: Path) -> Iterator[tuple[str, Path]]:
         yield torch.load(path, mmap=True, map_location="cpu")[0], path
 
 
-def _arguments(operator: Operator, sample: Path) -> tuple[list[Any], dict[str, Any]]:
+def _arguments(operator: Operator, sample: Path) -> tuple[list[object], dict[str, object]]:
     pairs = list(zip(schema_of(operator.overload).arguments, torch.load(sample)[1], strict=True))
     keywords = {parameter.name: value for parameter, value in pairs if parameter.kwarg_only}
     return [value for parameter, value in pairs if not parameter.kwarg_only], keywords
@@ -29,7 +28,7 @@ def _arguments(operator: Operator, sample: Path) -> tuple[list[Any], dict[str, A
 def repeats_itself(operator: Operator, sample: Path) -> bool:
     """Whether two calls give the same tensors. Code that cannot be read may call `rand()`."""
 
-    def tensors_after_a_call() -> dict[str, Any]:
+    def tensors_after_a_call() -> dict[str, list[torch.Tensor]]:
         args, kwargs = _arguments(operator, sample)
         with checks.eagerly():
             result = operator.overload(*args, **kwargs)

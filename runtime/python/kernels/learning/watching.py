@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -82,7 +81,7 @@ class Watcher:
         """Notes that unreadable code ran. Only a repeated call can show whether it is random."""
         (self._folder / "unseen").touch()
 
-    def call(self, function: routing.Function, args: Sequence[object]) -> Any:
+    def call(self, function: routing.Function, args: Sequence[object]) -> object:
         signature, operator = function.signature, function.operator
         assert signature
         run = partial(native.call_unrouted, function.native, args)
@@ -98,7 +97,7 @@ class Watcher:
         kernel: str,
         names: tuple[str, ...],
         form: Form,
-        run: Callable[[], Any],
+        run: Callable[[], object],
         values: tuple[object, ...],
     ) -> object:
         arguments, before = dict(zip(names, values, strict=True)), described(values)
