@@ -1,16 +1,16 @@
 """What Python gets for a `std::function` that C++ made."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 
 class CppCallable:
-    def __init__(self, function: Callable[..., Any], type_name: str) -> None:
+    def __init__(self, function: Callable[..., object], type_name: str) -> None:
         self.function = function
         self.type_name = type_name
         self.kept: list[object] = []  # what it may refer to
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: object) -> object:
         return self.function(*args)
 
     def __repr__(self) -> str:

@@ -1,7 +1,7 @@
 """A field's value as Python sees it. Changing that value, at any depth, changes the field."""
 
 from collections.abc import Callable, Iterable, MutableMapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 from weakref import ref
 
 from torch import Tensor
@@ -29,7 +29,7 @@ class Container(NamedTuple):
     field: str
     on_change: Callable[[], None] | None
     is_const: bool
-    path: tuple[Any, ...] = ()
+    path: tuple[object, ...] = ()
 
     def within(self, key: object) -> Self:
         return self._replace(path=(*self.path, key))
@@ -51,7 +51,16 @@ class Container(NamedTuple):
         return False
 
 
-def read(capsule: Capsule, field: str, on_change: Callable[[], None] | None) -> Any:
+class _Live(Protocol):
+    """A list, dict or set whose changes reach the field."""
+
+    _cpp_place: Container
+
+    def _cpp_show(self, contents: object) -> None: ...
+    def __getitem__(self, key: object) -> object: ...
+
+
+def read(capsule: Capsule, field: str, on_change: Callable[[], None] | None) -> object:
     value, is_const = native.view_field(capsule, field)
     if type(value) in (bool, int, float, str):
         return value
@@ -73,7 +82,7 @@ def fields_holding(tensor: Tensor) -> list[tuple[Capsule, str]]:
     return [(capsule, field)] if native.read_field(capsule, field) is tensor else []
 
 
-def detached(value: object) -> Any:
+def detached(value: object) -> object:
     """The value with plain containers, which lead nowhere."""
     if isinstance(value, dict):
         return {key: detached(item) for key, item in value.items()}
@@ -82,7 +91,7 @@ def detached(value: object) -> Any:
     return set(value) if isinstance(value, set) else value
 
 
-def _live(value: object, place: Container) -> Any:
+def _live(value: object, place: Container) -> object:
     if type(value) in _LIVE:
         container = _LIVE[type(value)]()
         container._cpp_place = place
@@ -106,10 +115,10 @@ def _looks_alike(shown: object, held: object) -> bool:
     return True
 
 
-def _writing_through(plain: type, name: str) -> Callable[..., Any]:
+def _writing_through(plain: type, name: str) -> Callable[..., object]:
     """Applies the change to what the field holds now, and not to an older reading."""
 
-    def change(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def change(self: _Live, *args: object, **kwargs: object) -> object:
         place = self._cpp_place
         if place.is_const:
             raise TypeError(f"cannot change '{place.field}': it is const in C++")
@@ -134,8 +143,10 @@ def _writing_through(plain: type, name: str) -> Callable[..., Any]:
     return change
 
 
-def _live_class(plain: type, changes: str, show: Callable[[Any, Any], Iterable[Any]]) -> Any:
-    def replace_contents(self: Any, contents: Any) -> None:
+def _live_class(
+    plain: type, changes: str, show: Callable[[Any, Container], Iterable[object]]
+) -> type[_Live]:
+    def replace_contents(self: _Live, contents: object) -> None:
         plain.clear(self)  # type: ignore[attr-defined]
         plain.__init__(self, show(contents, self._cpp_place))  # type: ignore[misc]
 
@@ -146,7 +157,7 @@ def _live_class(plain: type, changes: str, show: Callable[[Any, Any], Iterable[A
     return type(plain.__name__, (plain,), members)
 
 
-_LIVE: dict[type, Any] = {
+_LIVE: dict[type, type[_Live]] = {
     list: _live_class(
         list,
         "__setitem__ __delitem__ __iadd__ __imul__ append extend insert pop remove clear sort "

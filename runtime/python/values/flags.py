@@ -10,7 +10,7 @@ def enum_name(member: enum.Enum) -> str:
     return f"{cls}.{member.name}" if member.name else f"{cls}({member.value})"
 
 
-def unnamed_value(cls: Any, value: object) -> Any:
+def unnamed_value(cls: type[enum.IntEnum], value: object) -> enum.Enum | None:
     """Stands for `_missing_`. An unscoped enum holds all that its bits can, as `kRead | kWrite`."""
     limit = 1 << max((int(each).bit_length() for each in cls), default=0)
     least = -limit if any(each < 0 for each in cls) else 0
@@ -26,7 +26,7 @@ def signed_inverse(flags: enum.Flag) -> enum.Flag:
     return type(flags)(~flags.value)
 
 
-def signed_combination(cls: Any, value: object) -> Any:
+def signed_combination(cls: Any, value: object) -> object:
     """Stands for `_missing_`."""
     if not isinstance(value, int) or value >= 0:
         return super(cls, cls)._missing_(value)

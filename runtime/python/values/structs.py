@@ -16,6 +16,7 @@ from . import fields
 from .pickling import FORMAT, call_from_fields, checked_format, refuse_opaque, refuse_replay
 
 _T = TypeVar("_T")
+_Value = TypeVar("_Value")
 _Struct = TypeVar("_Struct", bound="Struct")
 
 
@@ -261,7 +262,9 @@ def field(name: str, const: bool = False, doc: str | None = None) -> property:
 _INHERITED_HASHES = (None, Struct.__hash__)
 
 
-def accessors(getter: Callable[[Any], Any], setter: Callable[[Any, Any], Any] | None) -> property:
+def accessors(
+    getter: Callable[[_T], object], setter: Callable[[_T, _Value], None] | None
+) -> property:
     """`property` itself may be the name of a member."""
     return property(getter, setter)
 

@@ -4,18 +4,20 @@ import sys
 from abc import ABCMeta
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import NoReturn
 
 
 class Variable:
-    def __init__(self, read: Callable[[], Any], write: Callable[[Any], None] | None = None) -> None:
+    def __init__(
+        self, read: Callable[[], object], write: Callable[[object], None] | None = None
+    ) -> None:
         self._read = read
         self._write = write
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> object:
         return self._read()
 
     def __set__(self, instance: object, value: object) -> None:

@@ -71,7 +71,7 @@ def _updated(given: object, before: object, after: object) -> object:
     return given if _is_unchanged(before, after) else after
 
 
-def _updated_sequence(given: Any, before: Sequence[Any], after: Sequence[Any]) -> object:
+def _updated_sequence(given: Any, before: Sequence[object], after: Sequence[Any]) -> object:
     is_array = hasattr(given, "__array_interface__")
     old = list(given) if is_array or isinstance(given, Sequence) else list(before)
     new = [*_updated_items(old, before, after), *after[len(old) :]]
@@ -94,7 +94,9 @@ def _updated_sequence(given: Any, before: Sequence[Any], after: Sequence[Any]) -
     return given
 
 
-def _updated_mapping(given: Any, before: Mapping[Any, Any], after: Mapping[Any, Any]) -> object:
+def _updated_mapping(
+    given: Any, before: Mapping[object, object], after: Mapping[object, object]
+) -> object:
     # A key may have changed on its way, as a str does that becomes a path.
     common = [key for key in after if key in before and key in given]
     parts = ([each[key] for key in common] for each in (given, before, after))
