@@ -25,7 +25,7 @@ class _Container(Module):
         self._cpp_refuse_second_init()
         twin.__init__(self, *contents)
         parameters, children = self._parameters, self._modules
-        cls: type[Module] = self._cpp_generated()
+        cls = self._cpp_generated()
         new_container = cls._cpp_class.new_container
         assert new_container is not None
         ModuleLink(self, new_container()).note_origin(ByConstructor("constructor", cls, (), {}))
@@ -40,7 +40,7 @@ class _Container(Module):
         return super().__getattr__(name)
 
     @classmethod
-    def _cpp_generated(cls) -> Any:
+    def _cpp_generated(cls) -> type[Module]:
         return next(filter(is_generated, cls.__mro__))
 
 

@@ -4,7 +4,7 @@ import copy
 import functools
 import textwrap
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 import torch
 from torch.compiler import is_dynamo_compiling
@@ -23,15 +23,19 @@ from ..core.torch_private import GLOBAL_HOOKS
 from ..storage import copies
 from ..tracing import compiling
 
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 _Base = torch.nn.Module
 _FORWARD, _FORWARD_PRE, _BACKWARD, _BACKWARD_PRE = GLOBAL_HOOKS
 _changed = native.changed
 native.set_up_fast_path(vars(shared), GLOBAL_HOOKS, _Base, UNPATCHED_CALL)
 
 
-def _announced(register: Callable[..., object]) -> Any:
+def _announced(
+    register: Callable[Concatenate[BoundModule, _P], _T],
+) -> Callable[Concatenate[BoundModule, _P], _T]:
     @functools.wraps(register)
-    def announce(self: BoundModule, *args: object, **kwargs: object) -> object:
+    def announce(self: BoundModule, /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         handle = register(self, *args, **kwargs)
         diversion.mark(self)
         return handle

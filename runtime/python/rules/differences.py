@@ -1,7 +1,7 @@
 """Spots the settings under which libtorch's layers and optimizers differ from torch's."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Protocol
 
 import torch
 
@@ -9,7 +9,26 @@ from ..core.parity import differs
 from ..tracing.tracers import has_values
 
 
-def pads_in_reverse(options: Any) -> bool:
+class _ConvolutionOptions(Protocol):
+    def padding(self) -> Sequence[int] | str: ...
+    def padding_mode(self) -> str: ...
+    def dilation(self) -> Sequence[int]: ...
+    def kernel_size(self) -> Sequence[int]: ...
+
+
+class _Convolution(Protocol):
+    dilation: Sequence[int]
+    kernel_size: Sequence[int]
+
+
+class _Norm(Protocol):
+    _cpp_assigned: frozenset[str]
+    track_running_stats: bool
+    running_mean: torch.Tensor | None
+    running_var: torch.Tensor | None
+
+
+def pads_in_reverse(options: _ConvolutionOptions) -> bool:
     """Whether it matters that C++ works out 'same' padding with the dimensions reversed."""
     if options.padding() != "same" or options.padding_mode() == "zeros":
         return False
@@ -18,7 +37,7 @@ def pads_in_reverse(options: Any) -> bool:
     return spans != spans[::-1]
 
 
-def dilates(convolution: Any) -> bool:
+def dilates(convolution: _Convolution) -> bool:
     pairs = zip(convolution.dilation, convolution.kernel_size, strict=True)
     return any(dilation > 1 and size > 1 for dilation, size in pairs)
 
@@ -37,7 +56,7 @@ def has_zero_gradient(parameters: object) -> bool:
     return any(not (has_values(gradient) and gradient.any()) for gradient in gradients)
 
 
-def untracks_statistics(norm: Any) -> bool:
+def untracks_statistics(norm: _Norm) -> bool:
     """Whether Python has turned `track_running_stats` off, and left the statistics in place.
 
     torch.nn then freezes them, and uses them in eval mode. C++ does the opposite of each.

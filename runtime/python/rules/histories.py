@@ -7,7 +7,7 @@ gradient, as `x` and the weights of `norm` get the same sum either way.
 from typing import Any
 
 from torch import Tensor
-from torch.autograd.graph import get_gradient_edge
+from torch.autograd.graph import Node, get_gradient_edge
 
 from ..core.torch_private import saved_values
 
@@ -46,7 +46,7 @@ def _past_copies(edge: Edge) -> Edge:
     return edge
 
 
-def _do_the_same(one: Any, other: Any) -> bool:
+def _do_the_same(one: Node, other: Node) -> bool:
     if type(one) is not type(other) or len(one.next_functions) != len(other.next_functions):
         return False
     is_leaf = not one.next_functions

@@ -1,14 +1,13 @@
 """Checks the shapes that libtorch cannot work with."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 
 from ..calls.explanations import add_cause
 
 
-def lstm_weights_misfit(lstm: Any) -> bool:
+def lstm_weights_misfit(lstm: torch.nn.LSTM) -> bool:
     """oneDNN reads as much of each weight as the sizes of the input and the state imply."""
     rows, width = 4 * lstm.hidden_size, lstm.proj_size or lstm.hidden_size
     for layer in range(lstm.num_layers):
@@ -30,7 +29,7 @@ def lstm_weights_misfit(lstm: Any) -> bool:
 def unbatched(dimensions: int, batch_axis: int = 0) -> Callable[..., str | None]:
     """Explains a failure on input that torch.nn would take for one sample without a batch."""
 
-    def explain(module: Any, input: object = None, *_: object) -> str | None:
+    def explain(module: torch.nn.Module, input: object = None, *_: object) -> str | None:
         axis = 0 if getattr(module, "batch_first", False) else batch_axis
         return _missing_batch(type(module).__name__, input, dimensions, axis)
 
