@@ -227,7 +227,7 @@ def below_autograd(is_below: bool) -> Iterator[None]:
 
 
 def map_dynamic_shapes(
-    function: Callable[..., object],
+    function: Callable[[_pytree.KeyPath, object, object], object],
     model: torch.nn.Module,
     arguments: tuple[tuple[object, ...], dict[str, object]],
     declared: Any,
