@@ -1,5 +1,6 @@
 """The methods of a class, those of bases that Python does not see included."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from torchbindgen.model import known_types
@@ -11,7 +12,7 @@ from torchbindgen.plan.calls.natives import Candidate
 from torchbindgen.plan.calls.overloads import Definition, Role
 from torchbindgen.plan.calls.routines import BoundOverload, RoutinePlanner
 from torchbindgen.plan.calls.shortcuts import plan_shortcuts
-from torchbindgen.plan.classes import operators, protocols
+from torchbindgen.plan.classes import ranges
 from torchbindgen.plan.classes.fields import Fields
 from torchbindgen.plan.ir.cpp import (
     AssignItem,
@@ -34,6 +35,7 @@ from torchbindgen.plan.ir.python import (
 )
 from torchbindgen.plan.types.conversions import Unbindable
 
+NO_SPECIAL_METHOD = "an operator; give it a `rename` in an override"
 _PROVIDED = {"operator=": "Python assigns by reference"}
 _FOR_MODULES = {
     **_PROVIDED,
@@ -87,13 +89,18 @@ class MethodPlanner:
         if any(base.name == known_types.AUTOGRAD_FUNCTION for base in self.spec.bases):
             self._add_apply()
 
-    def plan(self, provided: str | None) -> Methods:
-        """`provided` says what stands for all of them, if anything does."""
+    def add_named(
+        self, provided: str | None, is_special: Callable[[Routine], bool]
+    ) -> list[Routine]:
+        """Adds the methods that Python calls by name, and returns those left for special methods.
+
+        `provided` says what stands for all of them, if anything does.
+        """
         special: list[Routine] = []
         for name, routines in self.own.items():
             decided = self.entry.decisions.member(name, names.legal(name))
             if not (provided or decided.rename):
-                special += filter(operators.has_special_method, routines)
+                special += filter(is_special, routines)
                 routines = [r for r in routines if r not in special and not self._only_iterates(r)]
             if not routines:
                 continue
@@ -106,11 +113,7 @@ class MethodPlanner:
         for option in self.fields.options:
             if not option.option.storage and option.owner not in self.inherited:
                 self._add_accessors(option.name, option.option)
-        if not provided:
-            self.methods.functions += operators.plan_operators(self, special)
-            self.methods.functions += protocols.plan_protocols(self)
-            self._report_ends()
-        return self.methods
+        return special
 
     def function(self, python: str, member: str, calls: list[Candidate]) -> PythonFunction | None:
         """For a special method, which stands for the C++ member of this name."""
@@ -139,9 +142,9 @@ class MethodPlanner:
 
     def _only_iterates(self, routine: Routine) -> bool:
         """Whether it is a `begin` or an `end` whose iterator means nothing to Python."""
-        if routine.name.removeprefix("c") not in protocols.ENDS or routine.parameters:
+        if routine.name.removeprefix("c") not in ranges.ENDS or routine.parameters:
             return False
-        if not protocols.range_of(self.inventory, self.spec):
+        if not ranges.range_of(self.inventory, self.spec):
             return False
         try:
             conversion = self.planner.conversions.of(routine.returns)
@@ -149,7 +152,7 @@ class MethodPlanner:
             return True
         return routine.returns.name == POINTER and conversion.refers
 
-    def _report_ends(self) -> None:
+    def report_ends(self) -> None:
         """The one that `__iter__` calls is reported already, as bound or as skipped."""
         reported = {outcome.subject for outcome in self.collected.outcomes}
         ends = [r for each in self.own.values() for r in each if self._only_iterates(r)]
@@ -175,7 +178,7 @@ class MethodPlanner:
         python = decided.rename or self._default_name(name)
         if python is None:
             remedy = None if decided.skip else RENAME
-            obstacle = Unbindable(decided.skip or operators.NO_SPECIAL_METHOD, remedy)
+            obstacle = Unbindable(decided.skip or NO_SPECIAL_METHOD, remedy)
             for routine in routines:
                 self.collected.skip(self._subject(routine), obstacle)
             return
@@ -224,7 +227,7 @@ class MethodPlanner:
 
     def _checking_indices(self, function: PythonFunction) -> PythonFunction:
         is_access = function.name in ("__getitem__", "__setitem__")
-        is_checked = is_access and protocols.is_sequence(self.inventory, self.spec)
+        is_checked = is_access and ranges.is_sequence(self.inventory, self.spec)
         return replace(function, wrapper="indexing") if is_checked else function
 
     def _gives_assignable_item(self, reader: Candidate) -> bool:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from torchbindgen.model import known_types as known
 from torchbindgen.model.cpp_type import VOID, CppType
@@ -12,6 +11,7 @@ from torchbindgen.plan import names
 from torchbindgen.plan.calls.natives import Candidate
 from torchbindgen.plan.calls.overloads import Definition
 from torchbindgen.plan.calls.routines import RoutinePlanner
+from torchbindgen.plan.classes.methods import NO_SPECIAL_METHOD, MethodPlanner
 from torchbindgen.plan.entities.inventory import FreeOperator, Inventory
 from torchbindgen.plan.ir.cpp import CallOperator, ConvertTo, Print
 from torchbindgen.plan.ir.expressions import TypeName
@@ -19,10 +19,6 @@ from torchbindgen.plan.ir.output import RENAME, WRAP, Outcome, Subject
 from torchbindgen.plan.ir.python import PythonFunction, Wrapper
 from torchbindgen.plan.types.conversions import Unbindable
 
-if TYPE_CHECKING:
-    from torchbindgen.plan.classes.methods import MethodPlanner
-
-NO_SPECIAL_METHOD = "an operator; give it a `rename` in an override"
 _ARITHMETIC = {
     **{"+": "add", "-": "sub", "*": "mul", "/": "truediv", "%": "mod"},
     **{"&": "and", "|": "or", "^": "xor", "<<": "lshift", ">>": "rshift"},
@@ -45,7 +41,7 @@ def has_special_method(method: Routine) -> bool:
     )
 
 
-def plan_operators(planner: "MethodPlanner", members: list[Routine]) -> Iterator[PythonFunction]:
+def plan_operators(planner: MethodPlanner, members: list[Routine]) -> Iterator[PythonFunction]:
     """`members` are those of the class's own operators that `has_special_method`."""
     candidates = [planner.candidate(routine) for routine in members]
     own = planner.inventory.operators_of(planner.own_classes)
@@ -148,7 +144,7 @@ def _special(symbol: str, operands: int, is_reflected: bool = False) -> _Special
     return None
 
 
-def _as_method(planner: "MethodPlanner", free: FreeOperator) -> Candidate:
+def _as_method(planner: MethodPlanner, free: FreeOperator) -> Candidate:
     routine = free.routine
     operands = list(routine.parameters)
     own = operands.pop(free.is_reflected).type

@@ -9,7 +9,7 @@ from torchbindgen.model.cpp_type import VOID
 from torchbindgen.model.spec import Class
 from torchbindgen.plan import names
 from torchbindgen.plan.calls.routines import Collected, RoutinePlanner, reach_of
-from torchbindgen.plan.classes import layers, protocols
+from torchbindgen.plan.classes import layers, operators, protocols, ranges
 from torchbindgen.plan.classes.constructors import ConstructorPlanner, Constructors
 from torchbindgen.plan.classes.fields import plan_fields
 from torchbindgen.plan.classes.methods import MethodPlanner, Methods
@@ -75,7 +75,9 @@ class ClassPlanner:
         method_planner = MethodPlanner(self.planner, self.fields, self.reserved)
         virtuals = None if container else self._virtuals(method_planner)
         constructors = self._constructors(container, has_subclass=virtuals is not None)
-        methods = method_planner.plan(container and f"the protocol of torch.nn.{container}")
+        methods = _plan_methods(
+            method_planner, container and f"the protocol of torch.nn.{container}"
+        )
         functions = [*filter(None, [constructors.function]), *methods.functions]
         variables = tuple(self._static_fields(method_planner))
         self._refuse_collisions(functions)
@@ -174,10 +176,8 @@ class ClassPlanner:
         elif "__lt__" in methods and "__hash__" not in methods and not self.is_module:
             hashed = "hash_of_type" if "__eq__" in methods else "hash_of_fields"
             self.attributes["__hash__"] = Name(in_runtime(hashed))
-        ends = protocols.range_of(self.inventory, self.spec)
-        if "__getitem__" in methods and not (
-            ends or protocols.is_sequence(self.inventory, self.spec)
-        ):
+        ends = ranges.range_of(self.inventory, self.spec)
+        if "__getitem__" in methods and not (ends or ranges.is_sequence(self.inventory, self.spec)):
             self.attributes["__iter__"] = Name(in_runtime("not_iterable"))
             never = Stub((), TypeName("typing.NoReturn"))
             self.stub_functions.append(
@@ -363,3 +363,13 @@ class ClassPlanner:
         has_tensors = any(public.has_tensors for public in fields.public)
         is_record = all_public and has_tensors and info.constructor_fields is not None
         return "Record" if is_record and not (fields.options or is_dataset) else "Struct"
+
+
+def _plan_methods(planner: MethodPlanner, provided: str | None) -> Methods:
+    """The named methods, then the operators and the protocols, which are planned through them."""
+    special = planner.add_named(provided, operators.has_special_method)
+    if not provided:
+        planner.methods.functions += operators.plan_operators(planner, special)
+        planner.methods.functions += protocols.plan_protocols(planner)
+        planner.report_ends()
+    return planner.methods

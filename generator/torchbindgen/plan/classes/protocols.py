@@ -2,53 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from torchbindgen.model import known_types as known
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.effects import Effects
-from torchbindgen.model.spec import Class, Routine
-from torchbindgen.plan.entities.inventory import Inventory
+from torchbindgen.model.spec import Routine
+from torchbindgen.plan.classes.methods import MethodPlanner
+from torchbindgen.plan.classes.ranges import is_sequence, nullary_method, range_of
 from torchbindgen.plan.ir.cpp import Hash, Iterate
 from torchbindgen.plan.ir.expressions import Annotation, TypeName, generic
 from torchbindgen.plan.ir.python import DatasetInfo, PythonFunction
 from torchbindgen.plan.types.conversions import Conversions, Unbindable
 
-if TYPE_CHECKING:
-    from torchbindgen.plan.classes.methods import MethodPlanner
 
-ENDS = ("begin", "end")
-
-
-def range_of(inventory: Inventory, spec: Class) -> Class | None:
-    """The class, or that ancestor, whose `begin` and `end` it has."""
-    owner, _ = _nullary(inventory, spec, "begin") or (None, None)
-    return owner if owner and owner.element else None
-
-
-def is_sequence(inventory: Inventory, spec: Class) -> bool:
-    """Whether its `[]` takes positions below `size()`, as against the keys of a map."""
-    chain = inventory.chain(spec)
-    methods = [method for owner in chain for method in owner.methods]
-    keys = [
-        m.parameters[0].type.decayed for m in methods if m.name == "operator[]" and m.parameters
-    ]
-    _, size = _nullary(inventory, spec, "size") or (None, None)
-    if not (size and size.returns.decayed.name in known.INTEGERS):
-        return False
-    held = {field.type.name for owner in chain for field in owner.fields}
-    gives_pairs = any(owner.element and owner.element.name == "std::pair" for owner in chain)
-    has_no_list = held.isdisjoint({*known.LISTS, known.ARRAY})
-    has_keys = not held.isdisjoint(known.MAPS) and (has_no_list or gives_pairs)
-    return any(known.INTEGERS.get(key.name, 0) >= 16 for key in keys) and not has_keys
-
-
-def plan_protocols(planner: "MethodPlanner") -> Iterator[PythonFunction]:
+def plan_protocols(planner: MethodPlanner) -> Iterator[PythonFunction]:
     """`__iter__`, `__len__` and `__hash__`, unless the Python base has the same."""
     inventory, spec = planner.inventory, planner.spec
     yield from _plan_iteration(planner)
     owner = range_of(inventory, spec)
-    sized, size = _nullary(inventory, spec, "size") or (None, None)
+    sized, size = nullary_method(inventory, spec, "size") or (None, None)
     if sized and size and size.returns.decayed.name in known.INTEGERS:
         is_container = owner is not None or is_sequence(inventory, spec)
         is_new = any(c.cpp in planner.own_classes for c in (owner or spec, sized))
@@ -62,7 +34,7 @@ def plan_protocols(planner: "MethodPlanner") -> Iterator[PythonFunction]:
         yield from filter(None, [planner.function("__hash__", "std::hash", [call])])
 
 
-def _plan_iteration(planner: "MethodPlanner") -> Iterator[PythonFunction]:
+def _plan_iteration(planner: MethodPlanner) -> Iterator[PythonFunction]:
     owner = range_of(planner.inventory, planner.spec)
     if owner is None or owner.element is None or planner.entry.decisions.member("begin").skip:
         return
@@ -90,7 +62,7 @@ class Dataset:
     item: Annotation
 
 
-def plan_dataset(planner: "MethodPlanner", conversions: Conversions) -> Dataset | None:
+def plan_dataset(planner: MethodPlanner, conversions: Conversions) -> Dataset | None:
     """None unless it is a dataset whose items Python can have one by one."""
     inventory, spec = planner.inventory, planner.spec
     if all(base.name != known.BATCH_DATASET for base in spec.bases):
@@ -131,13 +103,3 @@ def plan_dataset(planner: "MethodPlanner", conversions: Conversions) -> Dataset 
         is_stream=is_stream,
     )
     return Dataset(info, generic("builtins.tuple", first, *rest) if rest else first)
-
-
-def _nullary(inventory: Inventory, spec: Class, name: str) -> tuple[Class, Routine] | None:
-    """The method that a call with no arguments finds, and its class."""
-    for owner in inventory.chain(spec):
-        if declared := [method for method in owner.methods if method.name == name]:
-            public = (m for m in declared if m.access == "public" and not m.static)
-            found = next((method for method in public if not method.parameters), None)
-            return (owner, found) if found else None
-    return None
