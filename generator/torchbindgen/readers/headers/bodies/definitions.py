@@ -7,7 +7,6 @@ from pathlib import Path
 
 from clang.cindex import Cursor, CursorKind, ExceptionSpecificationKind, TypeKind
 
-from torchbindgen.readers.headers.bodies.local import native
 from torchbindgen.readers.headers.bodies.scan import (
     Forward,
     ForwardParameter,
@@ -15,7 +14,7 @@ from torchbindgen.readers.headers.bodies.scan import (
     SkippedForward,
     agreed,
 )
-from torchbindgen.readers.headers.libclang import cursors
+from torchbindgen.readers.headers.libclang import cursors, queries
 from torchbindgen.readers.headers.libclang.cursors import kind
 from torchbindgen.readers.headers.libclang.naming import declarations_in, type_kind
 
@@ -57,12 +56,12 @@ def _in_macro(
     method: Cursor, body: Cursor, texts: Mapping[Path, bytes]
 ) -> Forward | SkippedForward | None:
     """The definition where a user's macro spells it, if one does."""
-    brace = native.spelling(body, body.extent.start)
+    brace = queries.spelling(body, body.extent.start)
     path = Path(brace.file).resolve()
     if path not in texts or (path, brace.offset) == (_path(method), _brace(body)):
         return None
     # The brace must not also open other functions, as it does if the macro is given their names.
-    name = native.spelling(method, method.location)
+    name = queries.spelling(method, method.location)
     between = texts[path][name.offset : brace.offset] if name.file == brace.file else b""
     if not between.startswith(b"forward") or _DEFINE.search(between):
         return None

@@ -7,10 +7,10 @@ from functools import cached_property
 from clang.cindex import Cursor, CursorKind, TypeKind
 
 from torchbindgen.readers.headers.bodies.facts import CallTarget, default_construction
-from torchbindgen.readers.headers.bodies.local import library, native
+from torchbindgen.readers.headers.bodies.local import library
 from torchbindgen.readers.headers.bodies.local.shapes import Shape, shape_of
 from torchbindgen.readers.headers.bodies.local.syntax import REFERENCES, Node, full_name
-from torchbindgen.readers.headers.libclang import cursors
+from torchbindgen.readers.headers.libclang import cursors, queries
 from torchbindgen.readers.headers.libclang.cursors import kind
 
 FUNCTIONS = frozenset(
@@ -39,7 +39,7 @@ class CallSite:
         self.name = ""
         found = node.declaration
         self.candidates = [found] if found is not None and kind(found) in FUNCTIONS else []
-        count = native.argument_count(node.cursor)
+        count = queries.argument_count(node.cursor)
         self.is_construction = not 0 <= count < len(node.operands)
         if not self.is_construction:
             self._take_apart(count)
@@ -170,7 +170,7 @@ class CallSite:
             for each in self.candidates:
                 is_unresolved = self.node.shape.is_open
                 if each.is_virtual_method() and (
-                    is_unresolved or native.is_dynamic(self.node.cursor)
+                    is_unresolved or queries.is_dynamic(self.node.cursor)
                 ):
                     yield Target(CallTarget(key_of(each), "virtual"), each, arguments)
                 elif not cursors.is_in_system_header(each):
@@ -222,7 +222,7 @@ def constructions(made: Shape, arguments: Sequence[Node]) -> Iterator[Target]:
 
 def required_count(function: Cursor) -> int:
     """How many of its parameters have no default."""
-    return sum(not native.has_initialiser(each) for each in cursors.parameters(function))
+    return sum(not queries.has_initialiser(each) for each in cursors.parameters(function))
 
 
 def _might_take(constructor: Cursor, arguments: Sequence[Node]) -> bool:

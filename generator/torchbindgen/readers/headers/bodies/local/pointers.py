@@ -5,7 +5,6 @@ from collections import defaultdict
 from clang.cindex import CursorKind, TypeKind
 
 from torchbindgen.readers.headers.bodies.facts import PointerUses, Quantity
-from torchbindgen.readers.headers.bodies.local import native
 from torchbindgen.readers.headers.bodies.local.function import FunctionScan
 from torchbindgen.readers.headers.bodies.local.shapes import shape_of
 from torchbindgen.readers.headers.bodies.local.syntax import (
@@ -15,6 +14,7 @@ from torchbindgen.readers.headers.bodies.local.syntax import (
     Node,
     full_name,
 )
+from torchbindgen.readers.headers.libclang import queries
 
 _NULLS = (
     CursorKind.CXX_NULL_PTR_LITERAL_EXPR,
@@ -168,4 +168,4 @@ def _constant(node: Node) -> int | None:
         )
         if is_parameter or each.shape.is_open:
             return None
-    return native.integer_value(node.cursor)
+    return queries.integer_value(node.cursor)

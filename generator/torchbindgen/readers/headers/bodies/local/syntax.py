@@ -6,9 +6,8 @@ from functools import cached_property
 
 from clang.cindex import Cursor, CursorKind, TypeKind
 
-from torchbindgen.readers.headers.bodies.local import native
 from torchbindgen.readers.headers.bodies.local.shapes import Shape, shape_of
-from torchbindgen.readers.headers.libclang import cursors
+from torchbindgen.readers.headers.libclang import cursors, queries
 from torchbindgen.readers.headers.libclang.cursors import kind
 
 CASTS = frozenset(
@@ -85,7 +84,7 @@ class Node:
         if self.kind != CursorKind.DECL_REF_EXPR and self.kind not in VARIABLES:
             return None
         found = self.declaration
-        if found is None or kind(found) not in VARIABLES or native.has_static_storage(found):
+        if found is None or kind(found) not in VARIABLES or queries.has_static_storage(found):
             return None
         return identity(found)
 
@@ -109,7 +108,7 @@ class Node:
                 return str(child.cursor.spelling)
         if self.cursor.spelling:
             return str(self.cursor.spelling)
-        text = native.spelling(self.cursor, self.cursor.extent.end, _LONGEST_MEMBER).around
+        text = queries.spelling(self.cursor, self.cursor.extent.end, _LONGEST_MEMBER).around
         match = _LAST_MEMBER.search(text)
         return match[1].decode() if match else ""
 
@@ -117,7 +116,7 @@ class Node:
     def operator(self) -> str:
         """The symbol of a built-in operator."""
         if self.kind == CursorKind.UNARY_OPERATOR:
-            return native.unary_operator(self.cursor)
+            return queries.unary_operator(self.cursor)
         if self.kind in (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATOR):
             return str(self.cursor.spelling)
         return ""
@@ -154,7 +153,7 @@ class Node:
     @cached_property
     def initialiser(self) -> "Node | None":
         """Of a variable's declaration. Its other operands are part of its type."""
-        return self.operands[-1] if self.operands and native.has_initialiser(self.cursor) else None
+        return self.operands[-1] if self.operands and queries.has_initialiser(self.cursor) else None
 
     @property
     def enclosing_lambda(self) -> "Node | None":

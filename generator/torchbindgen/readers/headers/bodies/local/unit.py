@@ -19,7 +19,7 @@ from torchbindgen.readers.headers.bodies.facts import (
     default_construction,
     field_initialisers,
 )
-from torchbindgen.readers.headers.bodies.local import library, native, shapes
+from torchbindgen.readers.headers.bodies.local import library, shapes
 from torchbindgen.readers.headers.bodies.local.calls import (
     FUNCTIONS,
     is_member,
@@ -40,7 +40,7 @@ from torchbindgen.readers.headers.bodies.local.world import (
     is_device_code,
 )
 from torchbindgen.readers.headers.bodies.scan import Forward
-from torchbindgen.readers.headers.libclang import cursors
+from torchbindgen.readers.headers.libclang import cursors, queries
 from torchbindgen.readers.headers.libclang.cursors import kind
 from torchbindgen.readers.headers.libclang.diagnostics import errors
 from torchbindgen.readers.headers.libclang.units import files_of, is_system
@@ -305,7 +305,7 @@ def _method(cursor: Cursor) -> Method:
         key=cursor.get_usr(),
         name="" if cursors.is_constructor(cursor) else cursor.spelling,
         is_public=cursors.access(cursor) == "public",
-        overrides=tuple(map(key_of, native.overridden(cursor))),
+        overrides=tuple(map(key_of, queries.overridden(cursor))),
     )
 
 

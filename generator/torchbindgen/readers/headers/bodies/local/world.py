@@ -7,13 +7,13 @@ from clang.cindex import Cursor, CursorKind
 
 from torchbindgen.model.effects import ChildUse, Effects
 from torchbindgen.readers.headers.bodies.facts import Write
-from torchbindgen.readers.headers.bodies.local import library, native
+from torchbindgen.readers.headers.bodies.local import library
 from torchbindgen.readers.headers.bodies.local.calls import CallSite
 from torchbindgen.readers.headers.bodies.local.changes import Changes, accessed_field
 from torchbindgen.readers.headers.bodies.local.function import FunctionScan
 from torchbindgen.readers.headers.bodies.local.shapes import Shape
 from torchbindgen.readers.headers.bodies.local.syntax import VARIABLES, Node, full_name
-from torchbindgen.readers.headers.libclang import cursors
+from torchbindgen.readers.headers.libclang import cursors, queries
 
 _MUTABLE = re.compile(rb"[)\]]\s*mutable\b")
 _LONGEST_SPECIFIERS = 200
@@ -173,13 +173,13 @@ def _is_common(member: Cursor) -> bool:
     """Whether every module has it."""
     if cursors.kind(member) == CursorKind.OVERLOADED_DECL_REF or member.semantic_parent is None:
         return False
-    overridden = [] if cursors.kind(member) in VARIABLES else native.overridden(member)
+    overridden = [] if cursors.kind(member) in VARIABLES else queries.overridden(member)
     owners = {full_name(each.semantic_parent) for each in (member, *overridden)}
     return _MODULE in owners or "std::enable_shared_from_this" in owners
 
 
 def _is_mutable_lambda(node: Node) -> bool:
-    start = native.spelling(node.cursor, node.cursor.extent.start)
-    body = native.spelling(node.cursor, node.children[-1].cursor.extent.start, _LONGEST_SPECIFIERS)
+    start = queries.spelling(node.cursor, node.cursor.extent.start)
+    body = queries.spelling(node.cursor, node.children[-1].cursor.extent.start, _LONGEST_SPECIFIERS)
     length = body.offset - start.offset if body.file == start.file else _LONGEST_SPECIFIERS
     return bool(_MUTABLE.search(body.around[-length:]))

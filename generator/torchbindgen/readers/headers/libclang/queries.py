@@ -1,4 +1,4 @@
-"""What bodies need of libclang, and its Python binding leaves out."""
+"""Questions about function bodies that libclang answers only through its C interface."""
 
 from ctypes import POINTER, byref, c_size_t, c_uint, c_void_p, string_at
 from typing import NamedTuple
