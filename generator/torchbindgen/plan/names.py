@@ -7,8 +7,8 @@ from collections.abc import Container, Iterable, Sequence
 
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.spec import Class, Enum, Spec
-from torchbindgen.plan.ir.expressions import RUNTIME
 
+RUNTIME = "_rt"  # what generated code and the expressions of overrides call the package's runtime
 DETAIL = "detail"
 _LIBTORCH = ("torch", "at", "c10", "caffe2")
 # What the generated code of a class uses itself.

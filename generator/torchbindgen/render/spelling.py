@@ -8,7 +8,6 @@ from typing import assert_never
 
 from torchbindgen.plan.ir.expressions import (
     OMITTED,
-    RUNTIME,
     Annotation,
     Code,
     Constant,
@@ -22,6 +21,7 @@ from torchbindgen.plan.ir.expressions import (
     Union,
 )
 from torchbindgen.plan.ir.python import OPTIONS, PythonModule, PythonParameter
+from torchbindgen.plan.names import RUNTIME
 
 _IMPORTED_BY_NAME = ("typing", "collections.abc")
 _STARS = {"args": "*", "kwargs": "**"}

@@ -11,11 +11,11 @@ from torchbindgen.plan.classes.fields import Fields
 from torchbindgen.plan.entities.decisions import CONSTRUCTOR
 from torchbindgen.plan.entities.inventory import Entry, Inventory
 from torchbindgen.plan.ir.cpp import WrappedForward
-from torchbindgen.plan.ir.expressions import RUNTIME, Code
+from torchbindgen.plan.ir.expressions import Code
 from torchbindgen.plan.ir.python import OPTIONS, Difference, Twin
 
 # `input` is a builtin too, but in a rule it is the argument.
-_GLOBALS = frozenset({"torch", RUNTIME, *dir(builtins)}) - {"input"}
+_GLOBALS = frozenset({"torch", names.RUNTIME, *dir(builtins)}) - {"input"}
 
 
 def plan_twin(

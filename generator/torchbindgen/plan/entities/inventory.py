@@ -14,7 +14,6 @@ from torchbindgen.plan import names
 from torchbindgen.plan.entities.decisions import Decisions, OverrideMatcher
 from torchbindgen.plan.entities.index import Index
 from torchbindgen.plan.entities.member_names import name_members
-from torchbindgen.plan.ir.expressions import RUNTIME
 from torchbindgen.plan.ir.output import (
     INSTANTIATE,
     NEVER_DEFINED,
@@ -24,6 +23,7 @@ from torchbindgen.plan.ir.output import (
     not_compiled,
 )
 from torchbindgen.plan.ir.request import PlanRequest
+from torchbindgen.plan.names import RUNTIME
 
 # What every package has at its root. C++ of the same name gets a trailing underscore.
 ROOT_NAMES = (

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-RUNTIME = "_rt"  # what generated code and the expressions of overrides call the package's runtime
+from torchbindgen.plan.names import RUNTIME
 
 
 def in_runtime(name: str) -> str:

@@ -11,7 +11,7 @@ from torchbindgen import model
 from torchbindgen.errors import UserError
 from torchbindgen.model.fingerprints import digest, file_checksum
 from torchbindgen.model.records import Record, Value
-from torchbindgen.readers.headers.libclang.worker import interruptibly
+from torchbindgen.readers.headers.worker import interruptibly
 
 Inputs: TypeAlias = dict[Path, str | None]  # as a record's
 

@@ -21,8 +21,8 @@ from torchbindgen.model.project import READ_BY_LIBRARIES
 from torchbindgen.model.records import Record, mark_used
 from torchbindgen.model.staging import staging_path
 from torchbindgen.readers.headers.cache import libclang_identity
-from torchbindgen.readers.headers.libclang.worker import interruptibly
 from torchbindgen.readers.headers.request import CUDA_PATH, PREDEFINED, split_flag
+from torchbindgen.readers.headers.worker import interruptibly
 
 Variant: TypeAlias = Literal["plain", "extension", "cuda"]
 

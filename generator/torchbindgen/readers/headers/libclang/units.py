@@ -23,8 +23,8 @@ from torchbindgen.readers.headers.include_search import SearchPath
 from torchbindgen.readers.headers.libclang import cursors, dialects
 from torchbindgen.readers.headers.libclang.diagnostics import MAIN_FILE, errors, explain
 from torchbindgen.readers.headers.libclang.precompiled import PrecompiledHeader, Variant
-from torchbindgen.readers.headers.libclang.worker import stop_if_abandoned
 from torchbindgen.readers.headers.request import split_flag
+from torchbindgen.readers.headers.worker import stop_if_abandoned
 
 # Values of CXTranslationUnit_Flags.
 INCOMPLETE = 0x02  # instantiates no more function bodies than it must
