@@ -52,7 +52,8 @@ def expression(value: Expression) -> str:
 
 def literal(value: object) -> str:
     if isinstance(value, tuple):
-        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+        items = ", ".join(map(literal, value))
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if isinstance(value, float) and not math.isfinite(value):
         return f"float({str(value)!r})"
     return "..." if value is ... else repr(value)

@@ -28,8 +28,10 @@ def flattened(conversions: Conversions, callee: Callee, twin: TwinCall) -> Calle
         each.option.storage and not each.conversion.modules for each in options.values()
     )
     is_plain &= not {each.name for each in options.values()} & {p.name for p in callee.parameters}
+    if not is_plain:
+        return callee
     given = {name: each for name, each in options.items() if not _may_be_omitted(each, twin)}
-    for constructor in spec.constructors if is_plain else ():
+    for constructor in spec.constructors:
         required = [p for p in constructor.parameters if p.default is None]
         if all(p.name in given and p.type.decayed == given[p.name].option.type for p in required):
             assembled = replace(

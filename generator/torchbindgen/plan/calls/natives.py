@@ -76,7 +76,9 @@ def plan_callee(
     if result.gives is None:
         raise conversions.one_way(routine.returns, "to_via")
     outputs = [p.conversion.gives for p in parameters if p.native.passing == "output"]
-    given = [*[result.gives] * (returns != VOID or not outputs), *filter(None, outputs)]
+    given = list(filter(None, outputs))
+    if returns != VOID or not outputs:
+        given.insert(0, result.gives)
     is_owned = conversions.is_shared(returns.decayed) or returns.name == known.UNIQUE_PTR
     ownership = Ownership(
         conversions=conversions,

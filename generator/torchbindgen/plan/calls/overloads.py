@@ -135,7 +135,7 @@ def options_overload(definition: Definition, callee: Callee, twin: TwinCall) -> 
         for theirs, ours in twin.option_names.items()
         if theirs in used
     ]
-    after = [MoveModule(NONE, NONE)] * twin.places
+    after = [MoveModule(NONE, NONE)] if twin.places else []
     return _overload(definition, callee, parameters, arguments, before, after, values)
 
 

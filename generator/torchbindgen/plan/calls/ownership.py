@@ -45,10 +45,9 @@ class Ownership:
             taken = (i for i, p in enumerate(parameters) if p.type.is_mutable_reference)
             yield from (Escape(i, "this") for i in taken if self.constructs and self._is_object(i))
             return
-        for escape in effects.escapes if effects else ():
+        if effects:
             # What is handed to an unseen function escapes everywhere, which `_possible` refines.
-            if not (effects and effects.unseen) or escape.variable:
-                yield escape
+            yield from (each for each in effects.escapes if each.variable or not effects.unseen)
         if effects is None or effects.unseen:
             yield from self._possible()
         for index, parameter in enumerate(parameters):

@@ -140,7 +140,8 @@ class TwinMatcher:
         default = theirs.default or OMITTED
         if argument.ignore or argument.keep or theirs.kind in ("args", "kwargs"):
             added = self._add(theirs, argument, _type_of(default))
-            self.call.kept += [added] * argument.keep
+            if argument.keep:
+                self.call.kept.append(added)
             return
         accepted = tuple(map(Constant, argument.only)) if argument.only else (default,)
         self._add(

@@ -121,7 +121,8 @@ class _FieldPlanner:
         decided = self._declarer(owner).decisions.member(member.name, names.legal(member.name))
         is_public = member.access == "public"
         if member.static:
-            self.fields.static += [(owner, member)] * (is_public and member.name not in self.nearer)
+            if is_public and member.name not in self.nearer:
+                self.fields.static.append((owner, member))
             return
         try:
             self.conversions.require_compiled(self._subject(member.name))
@@ -143,7 +144,8 @@ class _FieldPlanner:
             harmless = harmless or is_fixed_function or member.name in self.fields.rows
             is_owned = member.type.name == known_types.UNIQUE_PTR  # so its class copies it itself
             self.fields.copies_in_cpp &= is_owned or self.contents.is_plain(member.type)
-            self.fields.opaque += [member.name] * (not harmless)
+            if not harmless:
+                self.fields.opaque.append(member.name)
             is_shown = not isinstance(obstacle, Unbuildable) and (
                 self._add_uncopyable(owner, member) or self._add_view(owner, member)
             )

@@ -77,7 +77,9 @@ def _part_about(name: str, condition: str) -> Code | None:
 def library_forwards(inventory: Inventory, spec: Class) -> Iterator[WrappedForward]:
     """The forwards of the class and its bases whose bodies are in libtorch's library."""
     for owner in inventory.chain(spec):
-        for routine in owner.methods if names.is_libtorch(owner.cpp) else ():
+        if not names.is_libtorch(owner.cpp):
+            continue
+        for routine in owner.methods:
             is_linked = routine.symbol and routine.symbol not in inventory.request.undefined
             if routine.name == "forward" and is_linked and not routine.unsupported:
                 yield WrappedForward(owner.cpp, routine)

@@ -77,7 +77,9 @@ class MethodPlanner:
         self.own: dict[str, list[Routine]] = {}
         self.owners: dict[str, Class] = {}
         for owner in self.inventory.chain(self.spec):
-            for routine in owner.methods if owner not in self.inherited else ():
+            if owner in self.inherited:
+                continue
+            for routine in owner.methods:
                 if self.owners.setdefault(routine.name, owner) is owner and self._can_call(routine):
                     self.own.setdefault(routine.name, []).append(routine)
         chain = self.inventory.chain(self.spec)
@@ -131,7 +133,9 @@ class MethodPlanner:
     def _add_apply(self) -> None:
         """An autograd function's `apply` takes the parameters of `forward`, less the context."""
         self.stand_ins = self.stand_ins | _OF_AUTOGRAD
-        for forward in self.own.get("forward", []) if "apply" not in self.owners else ():
+        if "apply" in self.owners:
+            return
+        for forward in self.own.get("forward", []):
             effects = forward.effects and replace(
                 forward.effects, escapes=(), null_tested=(), extents=()
             )

@@ -61,7 +61,8 @@ def plan_operators(planner: MethodPlanner, members: list[Routine]) -> Iterator[P
                 decided.skip or NO_SPECIAL_METHOD, None if decided.skip else RENAME
             )
             planner.collected.skip(candidate.subject, obstacle)
-        for special, form in () if decided.skip else forms:
+            continue
+        for special, form in forms:
             grouped[special].append(form)
     for (name, wrapper), overloads in grouped.items():
         if function := planner.function(name, overloads[0].routine.name, overloads):
@@ -138,7 +139,8 @@ def _special(symbol: str, operands: int, is_reflected: bool = False) -> _Special
         name = _COMPARISONS[_MIRRORED.get(symbol, symbol) if is_reflected else symbol]
         return f"__{name}__", "equality" if symbol == "==" else "binary"
     if symbol in _ARITHMETIC:
-        return f"__{'r' * is_reflected}{_ARITHMETIC[symbol]}__", "binary"
+        prefix = "r" if is_reflected else ""
+        return f"__{prefix}{_ARITHMETIC[symbol]}__", "binary"
     if symbol.endswith("=") and symbol[:-1] in _ARITHMETIC and not is_reflected:
         return f"__i{_ARITHMETIC[symbol[:-1]]}__", "in_place"
     return None

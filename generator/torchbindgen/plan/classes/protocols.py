@@ -70,7 +70,9 @@ def plan_dataset(planner: MethodPlanner, conversions: Conversions) -> Dataset | 
     methods: dict[str, Routine] = {}
     called: dict[str, str | None] = {}
     for owner in inventory.chain(spec):
-        for method in owner.methods if owner.cpp.namespace == known.DATASETS else ():
+        if owner.cpp.namespace != known.DATASETS:
+            continue
+        for method in owner.methods:
             if method.virtual:
                 methods[method.name] = method
                 called[method.name] = planner.python_name(owner, method)

@@ -42,7 +42,8 @@ class Subject:
 def overload_name(name: str, routine: Routine) -> str:
     """As the report spells it, and as an override may."""
     parameters = ", ".join(str(parameter.type) for parameter in routine.parameters)
-    return f"{name}({parameters}){' const' * routine.const}"
+    qualifier = " const" if routine.const else ""
+    return f"{name}({parameters}){qualifier}"
 
 
 @dataclass(frozen=True)

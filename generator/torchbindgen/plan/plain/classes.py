@@ -73,8 +73,9 @@ class PlainClassPlanner:
             if not made and (is_refused or self._is_inherited(function.name)):
                 hidden.append(function.name)
         defs += self._accessors()
-        for owner in self.inventory.chain(self.spec) if self.is_module else ():
-            for method in (each for each in owner.methods if each.name == "train" and each.virtual):
+        if self.is_module:
+            methods = (each for owner in self.inventory.chain(self.spec) for each in owner.methods)
+            for method in (each for each in methods if each.name == "train" and each.virtual):
                 self.tally.confirm(str(Subject(self.cpp, "train", method)))  # the base's reaches it
         if "__iter__" in dict(self.python.attributes):  # Python would index it without end
             hidden.append("__iter__")

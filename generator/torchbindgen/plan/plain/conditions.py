@@ -132,7 +132,9 @@ class Conditions:
         for each in fields:
             if each.name == name:
                 return Typed(Member(owner.term, each.field.name), each.field.type.decayed)
-        for path in self.paths.get(name, ()) if owner.term == SELF else ():
+        if owner.term != SELF:
+            return None
+        for path in self.paths.get(name, ()):
             for field in (public.field for public in fields if public.field.name == path[0]):
                 option = options_of(self.types.conversions, field.type).get(path[-1])
                 if option:

@@ -167,9 +167,10 @@ def _in_order(items: list[Item]) -> tuple[Item, ...]:
     ordered: dict[str, Item] = {}
 
     def add(item: Item) -> None:
-        for base in item.bases if isinstance(item, PlainClass) else ():
-            if base in classes:
-                add(classes[base])
+        if isinstance(item, PlainClass):
+            for base in item.bases:
+                if base in classes:
+                    add(classes[base])
         ordered.setdefault(item.identifier, item)
 
     def rank(item: Item) -> int:

@@ -273,15 +273,17 @@ class Conversions:
         )
 
     def _span(self, element: CppType) -> Conversion:
-        is_byte = element.name in known.BYTES
         if element.name == "std::byte":  # which has no Python type
             return Conversion(BUFFER, None, is_view=True)
         item = self.stored(element.decayed)
         if not item.gives:
             raise self.one_way(element, "to_via")
         made = _around(_of("collections.abc.Sequence"), _of("builtins.list"), [item])
-        is_number = element.name in (*known.INTEGERS, *known.FLOATS, "bool")
-        others = [*[_TENSOR] * is_number, *[BUFFER] * is_byte]
+        others: list[Annotation] = []
+        if element.name in (*known.INTEGERS, *known.FLOATS, "bool"):
+            others.append(_TENSOR)
+        if element.name in known.BYTES:
+            others.append(BUFFER)
         return replace(made, accepts=made.accepts and union(made.accepts, *others), is_view=True)
 
     def _template(self, cpp: CppType) -> Conversion | None:

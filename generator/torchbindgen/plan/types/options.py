@@ -32,7 +32,8 @@ def bind_option(
         raise Unbindable(f"{option.type} does not own what it points to")
     if not (conversion.accepts and conversion.gives):
         raise Unbindable(f"{option.type} is mapped in one direction only")
-    empty = [NONE] * (option.type == known.TENSOR or option.type.name == known.ANY_MODULE)
+    can_be_empty = option.type == known.TENSOR or option.type.name == known.ANY_MODULE
+    empty = [NONE] if can_be_empty else []
     return BoundOption(
         option=option,
         owner=owner,

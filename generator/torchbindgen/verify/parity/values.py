@@ -72,7 +72,8 @@ def source(value: Any) -> str:
         case ValueCall(function, args, keywords):
             return f"{function}({arguments_source(args, keywords)})"
         case tuple():
-            return f"({arguments_source(value, {})}{',' * (len(value) == 1)})"
+            items = arguments_source(value, {})
+            return f"({items},)" if len(value) == 1 else f"({items})"
         case list():
             return f"[{arguments_source(value, {})}]"
         case dict():

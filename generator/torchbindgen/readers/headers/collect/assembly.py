@@ -97,8 +97,9 @@ class Assembly:
         for base, public in self._direct_bases(cpp):
             if public and not hidden:
                 continue
-            for field in self._records[base].spec.fields if base in self._records else ():
-                yield replace(field, access="private", unsupported="in a non-public base")
+            if base in self._records:
+                for field in self._records[base].spec.fields:
+                    yield replace(field, access="private", unsupported="in a non-public base")
             yield from self._fields_of_hidden_bases(base, hidden=True)
 
     def _holder(self, record: ClassRecord) -> CppType | None:

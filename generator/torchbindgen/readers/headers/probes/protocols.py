@@ -39,11 +39,15 @@ def instantiated_operators(
         own = _VALUE.format(f"::{cpp}&")
         others = [str(a) for a in cpp.args if a.name[0].isalpha() and a.name not in _BOOLEANS]
         operands = [_VALUE.format(other) for other in dict.fromkeys(others or ["double"])]
-        expressions += [f"{_VALUE.format('std::ostream&')} << {own}"] * ("<<" in symbols)
-        for symbol in symbols if cpp.args or cpp.empty_brackets else ():
+        if "<<" in symbols:
+            expressions.append(f"{_VALUE.format('std::ostream&')} << {own}")
+        if not (cpp.args or cpp.empty_brackets):
+            continue
+        for symbol in symbols:
             expressions += [f"{own} {symbol} {other}" for other in (own, *operands)]
             expressions += [f"{other} {symbol} {own}" for other in operands]
-            expressions += [f"{symbol}{own}"] * (symbol in ("-", "+", "~"))
+            if symbol in ("-", "+", "~"):
+                expressions.append(f"{symbol}{own}")
     for _, alias in _typed(parser, expressions):
         for call, _parent in cursors.descendants(alias, CursorKind.CALL_EXPR):
             called = call.referenced

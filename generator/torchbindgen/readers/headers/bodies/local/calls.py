@@ -238,7 +238,9 @@ def _might_take(constructor: Cursor, arguments: Sequence[Node]) -> bool:
 
 def _methods(owner: Shape | None, name: str, arguments: Sequence[Node | None]) -> Iterator[Target]:
     """The overloads in the nearest of the user's classes that has this name."""
-    for shape in owner.lineage if owner else ():
+    if not owner:
+        return
+    for shape in owner.lineage:
         members = cursors.children(shape.own_class, *FUNCTIONS) if shape.own_class else []
         if found := [each for each in members if each.spelling == name]:
             yield from (

@@ -13,7 +13,9 @@ from torchbindgen.readers.headers.libclang import cursors
 def accessed_field(function: Cursor | None) -> Node | None:
     """The field, if all that this method does is to return it, as TORCH_ARG's getters do."""
     definition = pattern_of(function).get_definition() if function is not None else None
-    for body in cursors.children(definition, CursorKind.COMPOUND_STMT) if definition else ():
+    if not definition:
+        return None
+    for body in cursors.children(definition, CursorKind.COMPOUND_STMT):
         statements = cursors.children(body)
         if len(statements) == 1 and cursors.kind(statements[0]) == CursorKind.RETURN_STMT:
             returned = Node(statements[0]).operands

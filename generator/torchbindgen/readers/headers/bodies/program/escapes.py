@@ -182,7 +182,9 @@ class _Memory:
         self._visible: dict[tuple[Place, str], set[Place]] = defaultdict(set)
 
     def store(self, holders: set[Place], values: set[Place], variable: str) -> None:
-        for holder in holders if values else ():
+        if not values:
+            return
+        for holder in holders:
             held = self._held[holder[:2]].setdefault(holder.field, set())
             if new := values - held:
                 held |= new

@@ -85,7 +85,9 @@ class SizeBranches:
     def _update(self, key: str) -> bool:
         for call, callee in self._calls(key):
             for index, exit_ in self._passes[callee]:
-                for origin in call.arguments[index] if index < len(call.arguments) else ():
+                if index >= len(call.arguments):
+                    continue
+                for origin in call.arguments[index]:
                     self._within[key, origin].update((key, each) for each in _at_call(call, exit_))
         passes = self._passes[key]
         before = len(passes)
