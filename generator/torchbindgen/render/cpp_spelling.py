@@ -22,8 +22,8 @@ _LOGICAL = ("&&", "||")
 
 def term(value: Term) -> str:
     match value:
-        case Symbol(name):
-            return name
+        case Symbol(name, types):
+            return f"{name}<{_types(types)}>" if types else name
         case Scalar():
             return _scalar(value.value)
         case HeaderDefault(cpp, text):
@@ -39,8 +39,8 @@ def term(value: Term) -> str:
         case Operation():
             return _operation(value)
         case MethodAddress(name, parameters, const):
-            types = ", ".join(map(str, parameters))
-            return f"py::overload_cast<{types}>(&{name}{', py::const_' if const else ''})"
+            qualifier = ", py::const_" if const else ""
+            return f"py::overload_cast<{_types(parameters)}>(&{name}{qualifier})"
         case _:
             assert_never(value)
 
@@ -98,6 +98,10 @@ def _is_looser(operand: Term, symbol: str) -> bool:
 
 def _tight(value: Term) -> str:
     return f"({term(value)})" if isinstance(value, Operation) else term(value)
+
+
+def _types(types: tuple[CppType, ...]) -> str:
+    return ", ".join(map(str, types))
 
 
 def _listed(values: tuple[Term, ...]) -> str:

@@ -43,6 +43,7 @@ from torchbindgen.plan.plain.terms import (
     UseNamespace,
     call,
     call_on,
+    call_template,
     operation,
 )
 from torchbindgen.plan.plain.types import Inexpressible, Types, reference
@@ -306,7 +307,7 @@ class DefPlanner:
                 return Create(self.native.returns, (SELF,), "cast")
             case ir.Iterate():
                 self.types.helpers.add("elements")
-                return call(f"glue::elements<{self.native.returns}>", SELF)
+                return call_template("glue::elements", self.native.returns, SELF)
         raise Inexpressible(f"plain pybind11 has no form for it ({type(target).__name__})")
 
     def _qualified(self, scope: CppType | str, name: str) -> str:

@@ -27,6 +27,7 @@ from torchbindgen.plan.plain.terms import (
     Term,
     call,
     call_on,
+    call_template,
     operation,
 )
 from torchbindgen.plan.plain.types import CHAR, SCALAR, Inexpressible, Types, optional, reference
@@ -188,4 +189,4 @@ def constant(types: Types, cpp: CppType, value: Constant) -> Term:
         return Create(cpp, (term,), "cast")
     types.accepts(cpp)
     types.helpers.add("converted")
-    return call(f"glue::converted<{cpp}>", term)
+    return call_template("glue::converted", cpp, term)

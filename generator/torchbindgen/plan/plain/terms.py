@@ -11,6 +11,7 @@ class Symbol:
     """The name of a variable, a function or an enumerator."""
 
     name: str
+    template_arguments: tuple[CppType, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,11 @@ SELF = Symbol("self")
 
 def call(function: str, *arguments: Term) -> Invoke:
     return Invoke(Symbol(function), arguments)
+
+
+def call_template(function: str, cpp: CppType, *arguments: Term) -> Invoke:
+    """A call with one explicit template argument, as in `std::make_unique<T>(x)`."""
+    return Invoke(Symbol(function, (cpp,)), arguments)
 
 
 def call_on(receiver: Term, method: str, *arguments: Term) -> Invoke:

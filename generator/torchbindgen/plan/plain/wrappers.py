@@ -25,6 +25,7 @@ from torchbindgen.plan.plain.terms import (
     Term,
     call,
     call_on,
+    call_template,
     operation,
 )
 from torchbindgen.plan.plain.types import Inexpressible, Types, reference
@@ -68,7 +69,7 @@ def plan_wrapper(types: Types, subject: Subject) -> Wrapper | None:
     elif isinstance(variable := next(variables, None), Variable):
         is_template = variable.unsupported == "template"
         cpp = CppType("double") if is_template else variable.type
-        draft.read(Symbol(f"{subject.name}<{cpp}>" if is_template else subject.name), cpp)
+        draft.read(Symbol(subject.name, (cpp,) if is_template else ()), cpp)
     else:
         return None
     if not draft.body:
@@ -162,7 +163,7 @@ class _Draft:
         if bare.name == known.UNIQUE_PTR and self._crosses(target):
             self.formals.append(Formal(reference(target, const=True), name))
             self.notes.append(f"C++ gets a copy of {name}.")
-            return call(f"std::make_unique<{target}>", variable)
+            return call_template("std::make_unique", target, variable)
         if bare.name == "std::ostream":
             self.body.append(Declare(name, Create(CppType("std::ostringstream"))))
             self.outputs.append(call_on(variable, "str"))
