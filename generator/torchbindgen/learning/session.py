@@ -1,6 +1,5 @@
 """One run of `learn`: build, watch the command, infer, write, build again, and try the result."""
 
-import hashlib
 import json
 import os
 import subprocess
@@ -15,6 +14,7 @@ from torchbindgen.learning import evidence
 from torchbindgen.learning.merging import merged
 from torchbindgen.learning.table import Finding
 from torchbindgen.model import store
+from torchbindgen.model.fingerprints import checksum
 from torchbindgen.model.staging import write_changes
 from torchbindgen.pipeline.project_files import from_build_record
 from torchbindgen.pipeline.running import Reporter, exclusive_run
@@ -57,7 +57,7 @@ class _Session:
         files = [*project.headers, *project.sources, *project.extra]
         self._sources = sorted({file.name for file in files})
         texts = sorted(file.read_bytes() for file in files if file.is_file())
-        self._code = hashlib.sha256(b"".join(texts)).hexdigest()[:12]
+        self._code = checksum(b"".join(texts))[:12]
         paths = [str(Path(settings.output).resolve()), os.environ.get("PYTHONPATH", "")]
         self._environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
 

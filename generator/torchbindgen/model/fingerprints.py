@@ -22,6 +22,7 @@ _COARSEST_TICK_NS = 2_000_000_000
 
 
 def checksum(data: bytes) -> str:
+    """Stored files hold its first digits (names of specs, learned evidence), so it must stay."""
     return hashlib.sha256(data).hexdigest()[:DIGEST_LENGTH]
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import graphlib
-import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
@@ -11,6 +10,7 @@ from typing import Any
 from torchbindgen.errors import UserError
 from torchbindgen.model import yaml_format
 from torchbindgen.model.cpp_type import CppType
+from torchbindgen.model.fingerprints import checksum
 from torchbindgen.model.kernel_facts import located
 from torchbindgen.model.override import Overrides
 from torchbindgen.model.spec import Class, Manifest, Spec
@@ -126,7 +126,7 @@ def _file_name(name: str) -> str:
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+    return checksum(text.encode())[:8]
 
 
 def _place(
