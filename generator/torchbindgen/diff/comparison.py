@@ -23,11 +23,11 @@ def compare(old: Sequence[Spec], new: Sequence[Spec]) -> list[Change]:
     A change to an inherited member is listed once, on the base, unless that is a base which C++
     code never names: then it is listed on each class that derives from it.
     """
-    changes = dict.fromkeys(_Comparison(SpecIndex(old), SpecIndex(new)).changes())
+    changes = dict.fromkeys(_ApiComparison(SpecIndex(old), SpecIndex(new)).changes())
     return sorted(changes, key=lambda change: (change.subject, change.member or ""))
 
 
-class _Comparison:
+class _ApiComparison:
     def __init__(self, old: SpecIndex, new: SpecIndex) -> None:
         self.old, self.new = old, new
         pairs = [(spec, counterpart(spec, new)) for spec in old.specs.values()]

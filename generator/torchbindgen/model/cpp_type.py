@@ -106,14 +106,14 @@ _ELABORATIONS = frozenset({"struct", "class", "enum", "typename"})
 @lru_cache(maxsize=8192)
 def parse_type(text: str) -> CppType:
     """Parses a type as written. Sums and products of integers are folded: `A<3*2>` is `A<6>`."""
-    parser = _Parser(text)
+    parser = _TypeParser(text)
     parsed = parser.type(depth=0)
     if parser.peek():
         raise parser.error(f"unexpected {parser.peek()!r}")
     return parsed
 
 
-class _Parser:
+class _TypeParser:
     def __init__(self, text: str) -> None:
         self.text = text
         self.tokens: list[str] = []

@@ -16,7 +16,7 @@ MAX_CHARACTERS = 16_000_000
 MAX_DEPTH = 32
 MAX_ALIASED_VALUES = 100_000
 
-File: TypeAlias = str | PathLike[str]
+FilePath: TypeAlias = str | PathLike[str]
 KeyPath: TypeAlias = tuple[str | int, ...]
 
 # YAML 1.2's core schema, which editors use too: `1e-5` is a number, and `no` and `1:30` are text.
@@ -43,7 +43,7 @@ _HINTS = {
 
 @dataclass(frozen=True)
 class Document:
-    file: File
+    file: FilePath
     data: Any  # of dicts with text keys, tuples and scalars
     root: yaml.Node | None
 
@@ -61,7 +61,7 @@ class Document:
         return UserError(cause, self.file, self.line(path))
 
 
-def parse_document(text: str, file: File, verbatim_keys: Collection[str] = ()) -> Document:
+def parse_document(text: str, file: FilePath, verbatim_keys: Collection[str] = ()) -> Document:
     """Under `verbatim_keys`, numbers and booleans stay text, spelled as they were written."""
     if len(text) > MAX_CHARACTERS:
         raise UserError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters", file)
@@ -87,7 +87,7 @@ def parse_document(text: str, file: File, verbatim_keys: Collection[str] = ()) -
 
 
 class _Loader(yaml.CSafeLoader):
-    def __init__(self, text: bytes, file: File, verbatim_keys: Collection[str]) -> None:
+    def __init__(self, text: bytes, file: FilePath, verbatim_keys: Collection[str]) -> None:
         super().__init__(text)
         self.file, self.verbatim_keys = file, verbatim_keys
         self.anchors: dict[Any, yaml.Node] = {}
@@ -146,7 +146,7 @@ class _Loader(yaml.CSafeLoader):
 class _AnchorReusingLoader(Composer, _Loader):
     """YAML lets a later anchor take over a name. The faster composer refuses that."""
 
-    def __init__(self, text: bytes, file: File, verbatim_keys: Collection[str]) -> None:
+    def __init__(self, text: bytes, file: FilePath, verbatim_keys: Collection[str]) -> None:
         _Loader.__init__(self, text, file, verbatim_keys)
 
     def compose_node(self, parent: Any, index: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 from torchbindgen.model.override import Override, Overrides, TypeMapping
 from torchbindgen.model.spec import Class, Enum, Function, Manifest, Spec, Variable
 from torchbindgen.model.stored_form import suggestion, validate
-from torchbindgen.model.yaml_document import Document, File, parse_document
+from torchbindgen.model.yaml_document import Document, FilePath, parse_document
 from torchbindgen.model.yaml_writer import dump_record
 
 FORMAT = 1
@@ -28,7 +28,7 @@ def dump_spec(spec: Spec) -> str:
     return dump_record({"format": FORMAT, "kind": kind_of(spec)}, spec)
 
 
-def load_spec(text: str, file: File) -> Spec:
+def load_spec(text: str, file: FilePath) -> Spec:
     # A default is C++, in which `1.50` and `010` must keep their spelling.
     document = parse_document(text, file, verbatim_keys={"default"})
     body = versioned_body(document)
@@ -44,12 +44,12 @@ def dump_manifest(manifest: Manifest) -> str:
     return dump_record({"format": FORMAT}, manifest)
 
 
-def load_manifest(text: str, file: File) -> Manifest:
+def load_manifest(text: str, file: FilePath) -> Manifest:
     document = parse_document(text, file)
     return cast(Manifest, validate(Manifest, versioned_body(document), document))
 
 
-def load_overrides(text: str, file: File) -> Overrides:
+def load_overrides(text: str, file: FilePath) -> Overrides:
     document = parse_document(text, file)
     if document.data is None:  # all of it is commented out
         return Overrides()

@@ -15,11 +15,11 @@ _ONE_LINE_ENTRIES = ("parameters", "values")
 _UNLIMITED_WIDTH = 2**30
 
 
-class _Dumper(yaml.CSafeDumper):
+class _QuotingDumper(yaml.CSafeDumper):
     """Also quotes text that only YAML 1.2 takes for a number, such as `1e-5`."""
 
 
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", NOT_TEXT, None)
+_QuotingDumper.add_implicit_resolver("tag:yaml.org,2002:float", NOT_TEXT, None)
 
 
 def dump_record(heading: Mapping[str, object], record: Any) -> str:
@@ -28,7 +28,9 @@ def dump_record(heading: Mapping[str, object], record: Any) -> str:
     root = SafeRepresenter(sort_keys=False).represent_data({**heading, **data})
     if "kind" in heading:
         _lay_out(root, is_spec=True)
-    return str(yaml.serialize(root, None, _Dumper, allow_unicode=True, width=_UNLIMITED_WIDTH))
+    return str(
+        yaml.serialize(root, None, _QuotingDumper, allow_unicode=True, width=_UNLIMITED_WIDTH)
+    )
 
 
 @cache

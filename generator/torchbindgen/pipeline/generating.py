@@ -15,7 +15,7 @@ from torchbindgen.pipeline.project_files import BUILD_RECORD, PLAIN_MARK, build_
 from torchbindgen.pipeline.reading import HeaderReader, unreadable_types
 from torchbindgen.pipeline.settings import SHIPPED_SPECS
 from torchbindgen.plan.entities.inventory import Inventory
-from torchbindgen.plan.ir.output import Outcome, Plan
+from torchbindgen.plan.ir.output import BindingOutcome, Plan
 from torchbindgen.plan.ir.request import PlanRequest
 from torchbindgen.plan.package import plan_package
 from torchbindgen.plan.plain import plan_advice, plan_plain, without_imitation
@@ -29,7 +29,7 @@ from torchbindgen.render import render, render_plain
 class Generated:
     plan: Plan
     files: dict[str, bytes]
-    lost: tuple[Outcome, ...]  # bound by an earlier run, and now skipped
+    lost: tuple[BindingOutcome, ...]  # bound by an earlier run, and now skipped
     gained: tuple[str, ...]
     advice: Advice
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from torchbindgen.errors import UserError
 from torchbindgen.model.override import Overrides
 from torchbindgen.pipeline.linking import Exclusions
-from torchbindgen.plan.ir.output import Outcome, Plan
+from torchbindgen.plan.ir.output import BindingOutcome, Plan
 
 FILE = "report.json"
 FORMAT = 1
@@ -35,12 +35,12 @@ class Ledger:
             o.member for o in plan.outcomes if o.status == "bound" and o.member not in earlier
         )
 
-    def lost_in(self, plan: Plan, unlinked: Collection[str]) -> tuple[Outcome, ...]:
+    def lost_in(self, plan: Plan, unlinked: Collection[str]) -> tuple[BindingOutcome, ...]:
         """What the plan skips, and this has as bound or as lost already."""
         gone = self._members("bound") - {o.member for o in plan.outcomes if o.status != "skipped"}
         skipped_before = self._members("skipped")
 
-        def was_bound(outcome: Outcome) -> bool:
+        def was_bound(outcome: BindingOutcome) -> bool:
             # A member is bound on trust until its first build, and loses nothing by failing that.
             earlier = gone.difference(unlinked) if outcome.by_build else gone
             # By name, as what makes it unbindable is often a new type in its signature.
@@ -75,7 +75,7 @@ def _record(entry: dict[str, str]) -> EarlierOutcome:
 
 
 def text(
-    plan: Plan, lost: tuple[Outcome, ...], overrides: Overrides, unbindable: Exclusions
+    plan: Plan, lost: tuple[BindingOutcome, ...], overrides: Overrides, unbindable: Exclusions
 ) -> str:
     """A loss stays on record until the member is bound again, or an override says to skip it."""
     reasons = {m.skip for each in overrides.overrides for m in (each, *each.members.values())}

@@ -21,7 +21,7 @@ from torchbindgen.plan.classes.variables import plan_variable
 from torchbindgen.plan.entities.inventory import ROOT_NAMES, Entry, Inventory, headers_of
 from torchbindgen.plan.ir.cpp import Binding, Caster, MappedType
 from torchbindgen.plan.ir.expressions import TypeName, in_runtime
-from torchbindgen.plan.ir.output import Outcome, Plan, Planned, Subject
+from torchbindgen.plan.ir.output import BindingOutcome, Plan, Planned, Subject
 from torchbindgen.plan.ir.python import (
     Alias,
     ClassInfo,
@@ -136,7 +136,7 @@ def _wrapping_once(bindings: Iterable[Binding]) -> list[Binding]:
     ]
 
 
-def _vanished(inventory: Inventory, entry: Entry) -> Iterable[Outcome]:
+def _vanished(inventory: Inventory, entry: Entry) -> Iterable[BindingOutcome]:
     spec = entry.spec
     hidden = (
         [c for c in inventory.chain(spec)[1:] if c.base_only] if isinstance(spec, Class) else []
@@ -144,7 +144,7 @@ def _vanished(inventory: Inventory, entry: Entry) -> Iterable[Outcome]:
     for drift in (drift for owner in (spec, *hidden) for drift in owner.drift):
         if drift.change == "vanished":
             reason = f"{headers_of(spec)} no longer declare `{drift.was}`"
-            yield Outcome(Subject(spec.cpp, drift.member), "skipped", reason)
+            yield BindingOutcome(Subject(spec.cpp, drift.member), "skipped", reason)
 
 
 def _planned(
@@ -290,7 +290,7 @@ def _modules(
 
 
 def _with_unbound_variables(
-    modules: tuple[PythonModule, ...], request: PlanRequest, outcomes: Iterable[Outcome]
+    modules: tuple[PythonModule, ...], request: PlanRequest, outcomes: Iterable[BindingOutcome]
 ) -> tuple[PythonModule, ...]:
     """Assigning to one must raise, and not make an attribute that C++ never sees."""
     variables = {spec.cpp for spec in request.specs if isinstance(spec, Variable)}

@@ -10,13 +10,17 @@ from torchbindgen.reconcile.members import Item, SpecMember
 from torchbindgen.reconcile.similarity import is_java_overload, similarity
 from torchbindgen.reconcile.spec_index import SpecIndex
 
-Pair: TypeAlias = tuple[SpecMember, SpecMember]  # the old and the new
+MemberPair: TypeAlias = tuple[SpecMember, SpecMember]  # the old and the new
 
 
 @dataclass
 class Matching:
-    same: list[Pair] = field(default_factory=list)  # of each name, the closest pairs come first
-    changed: list[Pair] = field(default_factory=list)  # the name lives on with another signature
+    same: list[MemberPair] = field(
+        default_factory=list
+    )  # of each name, the closest pairs come first
+    changed: list[MemberPair] = field(
+        default_factory=list
+    )  # the name lives on with another signature
     removed: list[SpecMember] = field(default_factory=list)
     added: list[SpecMember] = field(default_factory=list)
 
@@ -85,7 +89,7 @@ def _unfolded(
     yield member
 
 
-def _same(old: list[SpecMember], new: list[SpecMember], index: SpecIndex) -> list[Pair]:
+def _same(old: list[SpecMember], new: list[SpecMember], index: SpecIndex) -> list[MemberPair]:
     # The free operators of a namespace can be thousands of overloads of one name. So identical
     # ones are looked up, and only the rest are compared with all others.
     by_item: dict[Item, list[SpecMember]] = defaultdict(list)
@@ -111,7 +115,7 @@ def _same(old: list[SpecMember], new: list[SpecMember], index: SpecIndex) -> lis
     return pairs
 
 
-def _is_variant(old: SpecMember, new: SpecMember, pairs: list[Pair]) -> bool:
+def _is_variant(old: SpecMember, new: SpecMember, pairs: list[MemberPair]) -> bool:
     """Whether Javadoc cannot tell `new` from what `old` is paired with already."""
     if new.javadoc_only:
         return not old.javadoc_only
@@ -124,8 +128,8 @@ def _parameter_types(member: SpecMember) -> list[object]:
     return [parameter.type.decayed for parameter in member.parameters]
 
 
-def _one_to_one(ranked: Iterable[Pair]) -> list[Pair]:
-    pairs: list[Pair] = []
+def _one_to_one(ranked: Iterable[MemberPair]) -> list[MemberPair]:
+    pairs: list[MemberPair] = []
     paired: set[SpecMember] = set()
     for pair in ranked:
         if paired.isdisjoint(pair):
@@ -134,7 +138,7 @@ def _one_to_one(ranked: Iterable[Pair]) -> list[Pair]:
     return pairs
 
 
-def _distance(pair: Pair) -> tuple[int, int]:
+def _distance(pair: MemberPair) -> tuple[int, int]:
     old, new = (
         {*_parameter_types(member), *(p.name for p in member.parameters)} for member in pair
     )

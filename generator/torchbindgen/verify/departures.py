@@ -14,7 +14,7 @@ import torch
 
 from torchbindgen.verify.gradients import is_fractional
 from torchbindgen.verify.measures import Gap, Tolerance, gap
-from torchbindgen.verify.tracing import Step, Trace
+from torchbindgen.verify.tracing import Trace, TracedStep
 from torchbindgen.verify.weights import Weight
 
 _MARGIN = 10  # an output gathers the errors of many steps, so each is held to a tighter bound
@@ -54,7 +54,7 @@ def locate(
 
 def first_departure(
     original: Trace, port: Trace, rtol: float | None = None, *, strict: bool = False
-) -> Step | None:
+) -> TracedStep | None:
     """`strict` also finds faults that later steps damp, but may take rounding for a fault."""
     excuse = _STRICT_EXCUSE if strict else _EXCUSE
     by_size: dict[int, list[torch.Tensor]] = {}
@@ -85,7 +85,7 @@ def first_departure(
 
 
 def _measure(
-    original: Trace, port: Trace, counterparts: Mapping[Weight, Weight], departure: Step
+    original: Trace, port: Trace, counterparts: Mapping[Weight, Weight], departure: TracedStep
 ) -> Gap | None:
     """How far off the value is that the departing layer hands on."""
     last = departure
@@ -98,10 +98,10 @@ def _measure(
     taken = set(counterparts.values())
     earlier = port.steps[: departure.index]
 
-    def rank(other: Step) -> tuple[int, bool]:
+    def rank(other: TracedStep) -> tuple[int, bool]:
         return len((other.upstream & taken) ^ upstream), other.size != last.size
 
-    def closeness(other: Step) -> tuple[bool, float]:
+    def closeness(other: TracedStep) -> tuple[bool, float]:
         if other.size != last.size:
             return True, -other.index
         alike = (step for step in earlier if step.size == other.size)
@@ -120,15 +120,15 @@ def _measure(
     return gap(expected, actual, Tolerance(0, 0))
 
 
-def _distances(step: Step, others: torch.Tensor) -> torch.Tensor:
+def _distances(step: TracedStep, others: torch.Tensor) -> torch.Tensor:
     return (others - step.quantiles).square().sum(-1).sqrt()
 
 
-def _bound(step: Step, rtol: float | None) -> float:
+def _bound(step: TracedStep, rtol: float | None) -> float:
     relative = rtol or Tolerance.of(step.dtype).relative
     return relative / _MARGIN * step.quantiles.square().sum().sqrt().item()
 
 
-def _is_informative(step: Step) -> bool:
+def _is_informative(step: TracedStep) -> bool:
     """Zeros or a mask may well agree though what they were made from does not."""
     return is_fractional(step.dtype) and bool(step.quantiles.any())

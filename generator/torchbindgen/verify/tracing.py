@@ -46,7 +46,7 @@ class Use:
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class TracedStep:
     """An operator that computes from the inputs, with its first result."""
 
     index: int
@@ -71,7 +71,7 @@ class Visit:
 class Trace:
     visits: list[Visit] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[TracedStep] = field(default_factory=list)
     final_steps: set[int] = field(default_factory=set)  # whose results are returned
     output: Any = None
 
@@ -131,7 +131,7 @@ class _Matrix(NamedTuple):
     strides: tuple[int, ...]
 
 
-class _Origin(NamedTuple):
+class _Lineage(NamedTuple):
     upstream: frozenset[Weight] = frozenset()
     from_inputs: bool = False
     step: int | None = None
@@ -143,9 +143,9 @@ class _Recorder(TorchDispatchMode):
         super().__init__()  # type: ignore[no-untyped-call]
         self.trace, self.with_values = Trace(), with_values
         self.running = [""]
-        self.origins = {_storage(tensor): _Origin(from_inputs=True) for tensor in inputs}
+        self.origins = {_storage(tensor): _Lineage(from_inputs=True) for tensor in inputs}
         # A model that is given no tensor makes its own.
-        self.unknown = _Origin(from_inputs=not inputs)
+        self.unknown = _Lineage(from_inputs=not inputs)
         self.stored: dict[object, list[Weight]] = {}
         for weight in weights:
             self.stored.setdefault(_storage(weight.tensor), []).append(weight)
@@ -187,12 +187,12 @@ class _Recorder(TorchDispatchMode):
         if not flowing:
             for result in results:
                 matrix = _carried_over(operands, origins, result)
-                self.origins[_storage(result)] = _Origin(upstream, matrix=matrix)
+                self.origins[_storage(result)] = _Lineage(upstream, matrix=matrix)
         elif results:
             # A matrix comes before its bias, as where the two are applied one after the other.
             in_order = sorted({*fixed}, key=lambda w: (-len(w.sizes), self.first_read[w]))
             self._use(in_order, frozenset[Weight]().union(*(o.upstream for o in flowing)))
-            step = Step(
+            step = TracedStep(
                 index=len(self.trace.steps),
                 layer=self.running[-1],
                 parents=frozenset(o.step for o in flowing if o.step is not None),
@@ -203,7 +203,7 @@ class _Recorder(TorchDispatchMode):
                 value=results[0].clone() if self.with_values else None,
             )
             self.trace.steps.append(step)
-            self.origins |= {_storage(r): _Origin(upstream, True, step.index) for r in results}
+            self.origins |= {_storage(r): _Lineage(upstream, True, step.index) for r in results}
 
     def _use(self, weights: list[Weight], upstream: frozenset[Weight]) -> None:
         for weight in weights:
@@ -222,7 +222,7 @@ class _Recorder(TorchDispatchMode):
             if matrix and operand.shape[dim] > 1 and operand.stride(dim) in matrix.strides:
                 self.input_axes[matrix.weight] = matrix.strides.index(operand.stride(dim))
 
-    def _origin(self, tensor: Tensor) -> _Origin:
+    def _origin(self, tensor: Tensor) -> _Lineage:
         storage = _storage(tensor)
         if storage in self.origins:
             return self.origins[storage]
@@ -235,10 +235,12 @@ class _Recorder(TorchDispatchMode):
         (weight,) = weights
         is_matrix = len(weight.sizes) == 2 and tensor.layout == torch.strided
         matrix = _Matrix(weight, _strides(weight.tensor)) if is_matrix else None
-        return _Origin(frozenset(weights), matrix=matrix)
+        return _Lineage(frozenset(weights), matrix=matrix)
 
 
-def _carried_over(operands: list[Tensor], origins: list[_Origin], result: Tensor) -> _Matrix | None:
+def _carried_over(
+    operands: list[Tensor], origins: list[_Lineage], result: Tensor
+) -> _Matrix | None:
     """Follows a matrix's axes through a copy, a cast or a product with a mask."""
     for operand, origin in zip(operands, origins, strict=True):
         if origin.matrix and operand.shape == result.shape and result.layout == torch.strided:

@@ -34,7 +34,7 @@ _OF_NAMESPACES = ("name", "_dir")  # what `torch.ops.package` has already
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Overload:
+class _TensorOverload:
     entry: Entry
     name: str
     native: Native
@@ -112,7 +112,7 @@ class KernelPlanner:
             overloads.append(overload)
         return replace(function, overloads=tuple(overloads))
 
-    def _overloads_of(self, entry: Entry, planned: Planned) -> Iterator[_Overload]:
+    def _overloads_of(self, entry: Entry, planned: Planned) -> Iterator[_TensorOverload]:
         spec, name = entry.spec, names.legal(entry.python.replace(".", "_"), _OF_NAMESPACES)
         subjects = [o.subject for o in planned.outcomes if o.status == "bound"]
         further: list[Effects | None] = []
@@ -134,7 +134,7 @@ class KernelPlanner:
                 schema = plan_schema(self._conversions, native, routine)
             except NoSchema as reason:
                 obstacle = str(reason)
-            yield _Overload(
+            yield _TensorOverload(
                 entry=entry,
                 name=name if number == 1 else f"{name}.overload{number}",
                 native=native,
@@ -170,7 +170,7 @@ class KernelPlanner:
                     return True
         return False
 
-    def _plan(self, overload: _Overload) -> TensorFunction:
+    def _plan(self, overload: _TensorOverload) -> TensorFunction:
         has_unseen_code = None in overload.bodies or bool(overload.found("unseen"))
         is_kernel = (
             has_unseen_code
@@ -207,7 +207,7 @@ class KernelPlanner:
             has_unseen_code=is_kernel and has_unseen_code,
         )
 
-    def _can_cross_back(self, overload: _Overload) -> bool:
+    def _can_cross_back(self, overload: _TensorOverload) -> bool:
         """Whether a call that C++ makes can go through Python and lose nothing on the way."""
         native = overload.native
         if len(native.parameters) != len(overload.routine.parameters):

@@ -31,9 +31,9 @@ from torchbindgen.plan.ir.python import (
     MoveModule,
     Overload,
     PythonParameter,
+    PythonStep,
     Refuse,
     RequireOptions,
-    Step,
     Stub,
     Warn,
 )
@@ -98,7 +98,7 @@ def plain_overload(
 
 def twin_overload(definition: Definition, callee: Callee, twin: TwinCall) -> Overload:
     """With the parameters of the torch class or function."""
-    before: list[Step] = [*twin.checks]
+    before: list[PythonStep] = [*twin.checks]
     arguments = [twin.value_for(parameter) for parameter in callee.parameters]
     values = twin.keywords
     if whole := twin.options_parameter:
@@ -107,7 +107,7 @@ def twin_overload(definition: Definition, callee: Callee, twin: TwinCall) -> Ove
             before.append(Assign(OPTIONS, options))
             options, values = Name(OPTIONS), {name: ReadOption(name) for name in _assembled(callee)}
         arguments[callee.parameters.index(whole)] = options
-    after: list[Step] = [MoveModule(Name("device"), Name("dtype"))] if twin.places else []
+    after: list[PythonStep] = [MoveModule(Name("device"), Name("dtype"))] if twin.places else []
     after += [Assign(f"self.{parameter.name}", Name(parameter.name)) for parameter in twin.kept]
     return _overload(definition, callee, twin.parameters, arguments, before, after, values)
 
@@ -126,7 +126,7 @@ def options_overload(definition: Definition, callee: Callee, twin: TwinCall) -> 
     if definition.role != "module method":  # redirects test arguments that only the twin has
         definition = replace(definition, decided=replace(definition.decided, redirects=()))
     used, values = _names_used(definition), {name: ReadOption(name) for name in _assembled(callee)}
-    before: list[Step] = []
+    before: list[PythonStep] = []
     if used or values or definition.decided.arguments:
         before.append(RequireOptions(_options_class(definition, twin.options_parameter)))
     # An override may call an option by the name of the twin's argument.
@@ -158,12 +158,12 @@ def _overload(
     callee: Callee,
     parameters: Sequence[PythonParameter],
     arguments: Sequence[Expression],
-    before: Sequence[Step] = (),
-    after: Sequence[Step] = (),
+    before: Sequence[PythonStep] = (),
+    after: Sequence[PythonStep] = (),
     option_values: Mapping[str, Expression] | None = None,
 ) -> Overload:
     decided = definition.decided
-    guards: list[Step] = [Code(decided.before)] if decided.before else []
+    guards: list[PythonStep] = [Code(decided.before)] if decided.before else []
     has_options = any(
         each.name == OPTIONS or (isinstance(each, RequireOptions) and each.is_aliased)
         for each in (*parameters, *before)

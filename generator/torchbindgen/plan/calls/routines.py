@@ -18,7 +18,7 @@ from torchbindgen.plan.calls.twins import TwinCall, TwinMatcher
 from torchbindgen.plan.entities.decisions import CONSTRUCTOR
 from torchbindgen.plan.entities.inventory import Entry
 from torchbindgen.plan.ir.cpp import Native
-from torchbindgen.plan.ir.output import Outcome, Status, Subject, overload_name
+from torchbindgen.plan.ir.output import BindingOutcome, Status, Subject, overload_name
 from torchbindgen.plan.ir.python import Overload, PythonFunction, PythonParameter
 from torchbindgen.plan.types.conversions import Conversions, Unbindable, Unbuildable
 
@@ -28,15 +28,17 @@ class Collected:
     """What planning the members of one spec adds up to."""
 
     natives: list[Native] = field(default_factory=list)
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[BindingOutcome] = field(default_factory=list)
     needs: set[CppType] = field(default_factory=set)
 
     def report(self, subject: Subject, status: Status, detail: str) -> None:
-        self.outcomes.append(Outcome(subject, status, detail))
+        self.outcomes.append(BindingOutcome(subject, status, detail))
 
     def skip(self, subject: Subject, obstacle: Unbindable) -> None:
         by_build = isinstance(obstacle, Unbuildable)
-        self.outcomes.append(Outcome(subject, "skipped", str(obstacle), by_build, obstacle.remedy))
+        self.outcomes.append(
+            BindingOutcome(subject, "skipped", str(obstacle), by_build, obstacle.remedy)
+        )
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from torchbindgen.model.cpp_type import ARRAY
 from torchbindgen.model.spec import Class, Field
 from torchbindgen.plan.entities.inventory import Inventory
-from torchbindgen.plan.ir.cpp import Braces, Initialiser
+from torchbindgen.plan.ir.cpp import BraceItem, Braces
 
 
 def fields_in_order(inventory: Inventory, spec: Class) -> Iterator[Field]:
@@ -18,7 +18,7 @@ def fields_in_order(inventory: Inventory, spec: Class) -> Iterator[Field]:
 
 def braces_before(inventory: Inventory, spec: Class, target: Field) -> Braces | None:
     """All that stands before a field in the aggregate's braces. None if it cannot be spelled."""
-    items: list[Initialiser] = []
+    items: list[BraceItem] = []
     for base in inventory.direct_bases(spec):
         owner = inventory.classes.get(base)
         if owner and any(member is target for member in fields_in_order(inventory, owner)):

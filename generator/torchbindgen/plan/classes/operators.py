@@ -15,8 +15,8 @@ from torchbindgen.plan.classes.methods import NO_SPECIAL_METHOD, MethodPlanner
 from torchbindgen.plan.entities.inventory import FreeOperator, Inventory
 from torchbindgen.plan.ir.cpp import CallOperator, ConvertTo, Print
 from torchbindgen.plan.ir.expressions import TypeName
-from torchbindgen.plan.ir.output import RENAME, WRAP, Outcome, Subject
-from torchbindgen.plan.ir.python import PythonFunction, Wrapper
+from torchbindgen.plan.ir.output import RENAME, WRAP, BindingOutcome, Subject
+from torchbindgen.plan.ir.python import Decorator, PythonFunction
 from torchbindgen.plan.types.conversions import Unbindable
 
 _ARITHMETIC = {
@@ -30,7 +30,7 @@ _THREE_WAY = "<=>"
 _OF_FLAGS = ("|", "&", "^", "~", "|=", "&=", "^=")
 _STREAM = CppType("std::ostream")
 
-_Special = tuple[str, Wrapper | None]  # a method's name, and what adapts it to its protocol
+_Special = tuple[str, Decorator | None]  # a method's name, and what adapts it to its protocol
 
 
 def has_special_method(method: Routine) -> bool:
@@ -92,7 +92,7 @@ def plan_printer(planner: RoutinePlanner) -> str | None:
     return None
 
 
-def without_a_class(inventory: Inventory) -> Iterator[Outcome]:
+def without_a_class(inventory: Inventory) -> Iterator[BindingOutcome]:
     """What became of the free operators of which no operand is one of the user's classes."""
     attached = {free.routine.name for free in inventory.operators if free.owner}
     enums = [entry.spec for entry in inventory.entries if isinstance(entry.spec, Enum)]
@@ -106,12 +106,12 @@ def without_a_class(inventory: Inventory) -> Iterator[Outcome]:
         if _printed_type(routine) in printable:
             continue  # the enum has reported it
         if _symbol(routine) in _OF_FLAGS and (operands & flags or (is_template and flags)):
-            yield Outcome(subject, "provided", "the operators of enum.Flag")
+            yield BindingOutcome(subject, "provided", "the operators of enum.Flag")
         elif is_template and routine.name in attached:
-            yield Outcome(subject, "provided", "a method of each class that it suits")
+            yield BindingOutcome(subject, "provided", "a method of each class that it suits")
         else:
             reason = "an operator of which no operand is one of your classes"
-            yield Outcome(subject, "skipped", reason, remedy=WRAP)
+            yield BindingOutcome(subject, "skipped", reason, remedy=WRAP)
 
 
 def _symbol(routine: Routine) -> str:

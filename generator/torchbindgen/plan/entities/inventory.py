@@ -18,7 +18,7 @@ from torchbindgen.plan.ir.output import (
     INSTANTIATE,
     NEVER_DEFINED,
     WRAP,
-    Outcome,
+    BindingOutcome,
     Subject,
     not_compiled,
 )
@@ -78,7 +78,7 @@ class Inventory:
         self.class_effects = {each.name: each for each in request.class_effects}
         self.holders = {spec.holder: spec.cpp for spec in self.classes.values() if spec.holder}
         self._holder_names = Counter(holder.name for holder in self.holders)
-        self.left_out: list[Outcome] = []
+        self.left_out: list[BindingOutcome] = []
         self._enclosing = {str(cpp): spec for cpp, spec in self.classes.items()}
         self._taken: set[str] = set(_RESERVED)
         functions = [spec for spec in request.specs if isinstance(spec, Function)]
@@ -100,7 +100,7 @@ class Inventory:
         self.handles = {s.cpp: typed.pop(s.cpp) for s in classes if s.incomplete and s.cpp in typed}
         self.types = typed
         self.left_out += (
-            Outcome(Subject(cpp), "provided", "what its pybind11 caster converts it to")
+            BindingOutcome(Subject(cpp), "provided", "what its pybind11 caster converts it to")
             for cpp, spec in self.classes.items()
             if spec.caster is not None
         )
@@ -226,7 +226,7 @@ class Inventory:
         """Under the name that it would like. If it is left out, this records why."""
         if known_types.is_converted(spec.cpp):
             self.left_out.append(
-                Outcome(Subject(spec.cpp), "provided", "a Python type stands for it")
+                BindingOutcome(Subject(spec.cpp), "provided", "a Python type stands for it")
             )
             return None
         module, name = self._module(spec), self._short_name(spec)
@@ -242,10 +242,14 @@ class Inventory:
             is_template = isinstance(spec, Class) and spec.unsupported == "template"
             is_gone = decisions.whole.skip or spec.vanished
             remedy = None if is_gone else INSTANTIATE if is_template else WRAP
-            self.left_out.append(Outcome(Subject(spec.cpp), "skipped", reason, remedy=remedy))
+            self.left_out.append(
+                BindingOutcome(Subject(spec.cpp), "skipped", reason, remedy=remedy)
+            )
             return None
         if reason := self._build_failure(spec):
-            self.left_out.append(Outcome(Subject(spec.cpp), "skipped", reason, by_build=True))
+            self.left_out.append(
+                BindingOutcome(Subject(spec.cpp), "skipped", reason, by_build=True)
+            )
             return None
         twin = decisions.whole.twin or (f"torch.{default}" if names.is_libtorch(spec.cpp) else None)
         signatures = self.request.twins.signatures

@@ -119,12 +119,12 @@ class ConvertTo:
 
 
 # In braces: a field by its name, an element of one, a whole base, or the first part of a base.
-Initialiser: TypeAlias = "str | tuple[str, int] | CppType | Braces"
+BraceItem: TypeAlias = "str | tuple[str, int] | CppType | Braces"
 
 
 @dataclass(frozen=True)
 class Braces:
-    items: tuple[Initialiser, ...]
+    items: tuple[BraceItem, ...]
 
 
 @dataclass(frozen=True)

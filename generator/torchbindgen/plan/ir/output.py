@@ -58,7 +58,7 @@ WRAP, RENAME, INSTANTIATE = Remedy("wrap"), Remedy("rename"), Remedy("instantiat
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BindingOutcome:
     """What became of one C++ declaration. "provided" means that Python has it in another form."""
 
     subject: Subject
@@ -89,7 +89,7 @@ class Planned:
 
     binding: Binding
     python: PythonClass | PythonEnum | PythonFunction | PythonVariable | None
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[BindingOutcome, ...]
     needs: frozenset[CppType]
 
 
@@ -103,7 +103,7 @@ class Plan:
     casters: tuple[Caster, ...] = ()  # those that the mapped types go through
     extra_cpp: str = ""
     class_effects: tuple[ClassEffects, ...] = ()
-    outcomes: tuple[Outcome, ...] = ()
+    outcomes: tuple[BindingOutcome, ...] = ()
     left_out: tuple[tuple[str, str], ...] = ()  # the inputs that could not be read, and why
     unmatched: tuple[tuple[str, str], ...] = ()  # the place and the cause, for each idle override
 

@@ -97,7 +97,7 @@ class MoveModule:
     dtype: Expression
 
 
-Step: TypeAlias = (
+PythonStep: TypeAlias = (
     AcceptOnly | Assign | RequireOptions | Refuse | Warn | Differ | CallInstead | MoveModule | Code
 )
 
@@ -133,13 +133,13 @@ class NotBound:
 @dataclass(frozen=True, kw_only=True)
 class Overload:
     parameters: tuple[PythonParameter, ...]  # without `self`
-    before: tuple[Step, ...] = ()
+    before: tuple[PythonStep, ...] = ()
     call: CallNative | ConstructFromOptions | NotBound
-    after: tuple[Step, ...] = ()
+    after: tuple[PythonStep, ...] = ()
     stubs: tuple[Stub, ...]
 
 
-Wrapper: TypeAlias = Literal[
+Decorator: TypeAlias = Literal[
     "constructor",
     "factory",
     "unless_registered",
@@ -157,7 +157,7 @@ class PythonFunction:
     kind: Literal["function", "method", "static method"]
     overloads: tuple[Overload, ...] = ()
     doc: str = ""
-    wrapper: Wrapper | None = None  # the runtime's decorator around the whole set of overloads
+    wrapper: Decorator | None = None  # the runtime's decorator around the whole set of overloads
     further_stubs: tuple[Stub, ...] = ()  # for one that the runtime implements
 
     @property

@@ -11,7 +11,7 @@ from torchbindgen.model.cpp_type import CppType
 from torchbindgen.plan import names
 from torchbindgen.plan.calls.buffers import points_to_elements
 from torchbindgen.plan.entities.inventory import Inventory
-from torchbindgen.plan.ir.output import Outcome, Plan, Subject
+from torchbindgen.plan.ir.output import BindingOutcome, Plan, Subject
 from torchbindgen.plan.ir.request import PlanRequest
 from torchbindgen.plan.plain.types import Types
 from torchbindgen.plan.plain.wrappers import Wrapper, name_for, plan_wrapper
@@ -48,7 +48,7 @@ class AddSource:
     file: str
 
 
-Step: TypeAlias = Wrapper | Rename | Instantiate | MarkRebuilt | StateLengths | AddSource
+Suggestion: TypeAlias = Wrapper | Rename | Instantiate | MarkRebuilt | StateLengths | AddSource
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Crowded:
 
 @dataclass(frozen=True)
 class Advice:
-    steps: tuple[tuple[str, Step], ...] = ()  # by member
+    steps: tuple[tuple[str, Suggestion], ...] = ()  # by member
     crowded: tuple[Crowded, ...] = ()
 
     @property
@@ -91,9 +91,9 @@ def plan_advice(request: PlanRequest, plan: Plan, found_in_folders: Iterable[Pat
 
 
 def _crowded(
-    plan: Plan, skipped: list[Outcome], headers: dict[CppType, str], optional: list[str]
+    plan: Plan, skipped: list[BindingOutcome], headers: dict[CppType, str], optional: list[str]
 ) -> tuple[Crowded, ...]:
-    def header_of(outcome: Outcome) -> str:
+    def header_of(outcome: BindingOutcome) -> str:
         return headers.get(outcome.subject.entity, "")
 
     in_use = {header_of(outcome) for outcome in plan.outcomes if outcome.is_own} - {""}
@@ -121,7 +121,7 @@ def _lengths(subject: Subject) -> Iterator[tuple[str, str | int]]:
             yield name, next((other for other, kind in nearest if kind.name in known.INTEGERS), 1)
 
 
-def _step(types: Types, outcome: Outcome, header: str) -> Step | None:
+def _step(types: Types, outcome: BindingOutcome, header: str) -> Suggestion | None:
     subject = outcome.subject
     match outcome.remedy.kind if outcome.remedy else None:
         case None:

@@ -46,7 +46,7 @@ from torchbindgen.plan.types.options import options_of
 _NEEDS_PYTHON = "an override runs Python around it, and plain pybind11 has none"
 
 
-class Arguments:
+class LambdaArguments:
     def __init__(self, types: Types, overload: Overload) -> None:
         self.types = types
         self.declared = {parameter.name: parameter for parameter in overload.parameters}

@@ -21,7 +21,7 @@ from torchbindgen.plan.ir.python import (
     Refuse,
     Stub,
 )
-from torchbindgen.plan.plain.arguments import Arguments
+from torchbindgen.plan.plain.arguments import LambdaArguments
 from torchbindgen.plan.plain.conditions import Conditions, Typed
 from torchbindgen.plan.plain.ir import Def, Factories, Init
 from torchbindgen.plan.plain.lifetimes import own_memory, plan_lifetimes
@@ -106,7 +106,7 @@ class DefPlanner:
             overload = replace(
                 overload, parameters=tuple(map(scope.required_if_dependent, overload.parameters))
             )
-        self.arguments = Arguments(self.types, overload)
+        self.arguments = LambdaArguments(self.types, overload)
         self.given = list(
             self.arguments.match(native, self.planned.arguments[native.takes_instance :])
         )

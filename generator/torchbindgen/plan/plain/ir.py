@@ -143,21 +143,21 @@ class PlainConstant(Bound):
     annotation: Annotation
 
 
-Item: TypeAlias = PlainClass | PlainEnum | PlainFunction | PlainConstant
+PlainItem: TypeAlias = PlainClass | PlainEnum | PlainFunction | PlainConstant
 
 
 @dataclass(frozen=True, kw_only=True)
 class SourceFile:
     stem: str
     unit: int  # the files of one unit are compiled together
-    items: tuple[Item, ...]
+    items: tuple[PlainItem, ...]
     headers: tuple[str, ...]  # libtorch's
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlainModule:
     name: str  # dotted, within the package; empty for its root
-    items: tuple[Item, ...]
+    items: tuple[PlainItem, ...]
     submodules: tuple[str, ...]
     aliases: tuple[Alias, ...]
 
@@ -170,7 +170,7 @@ class PlainModule:
 @dataclass(frozen=True, kw_only=True)
 class PlainPlan:
     plan: Plan  # whose outcomes are this form's
-    items: tuple[Item, ...]  # in an order in which pybind11 can register them
+    items: tuple[PlainItem, ...]  # in an order in which pybind11 can register them
     files: tuple[SourceFile, ...]
     modules: tuple[PlainModule, ...]
     tags: tuple[tuple[CppType, str], ...]

@@ -8,7 +8,7 @@ from torchbindgen.model import known_types as known
 from torchbindgen.model.cpp_type import ARRAY, CppType
 from torchbindgen.plan.ir.cpp import AccessVariable
 from torchbindgen.plan.ir.expressions import Annotation
-from torchbindgen.plan.ir.output import WRAP, Outcome, Plan, Remedy, Subject
+from torchbindgen.plan.ir.output import WRAP, BindingOutcome, Plan, Remedy, Subject
 from torchbindgen.plan.ir.python import CallNative, PythonFunction, PythonVariable
 from torchbindgen.plan.plain.defs import DefPlanner, Scope
 from torchbindgen.plan.plain.ir import Def
@@ -27,7 +27,7 @@ class Tally:
         self.subjects = {outcome.member: outcome.subject for outcome in plan.outcomes}
         self._confirmed: set[str] = set()
         self._obstacles: dict[str, str] = {}
-        self._further: list[Outcome] = []
+        self._further: list[BindingOutcome] = []
 
     def confirm(self, label: str) -> None:
         self._confirmed.add(label)
@@ -49,15 +49,15 @@ class Tally:
 
     def skip(self, subject: Subject, reason: str) -> None:
         """Reports as skipped a member for which the plan has no outcome."""
-        self._further.append(Outcome(subject, "skipped", reason))
+        self._further.append(BindingOutcome(subject, "skipped", reason))
 
-    def outcomes(self) -> tuple[Outcome, ...]:
+    def outcomes(self) -> tuple[BindingOutcome, ...]:
         # Nothing here copies an object field by field, so a private field is no loss.
         kept = [self._revised(each) for each in self._outcomes if each.remedy != _FOR_COPIES]
         distinct = {(o.member, o.status, o.detail): o for o in (*kept, *self._further)}
         return tuple(sorted(distinct.values(), key=lambda outcome: outcome.member))
 
-    def _revised(self, outcome: Outcome) -> Outcome:
+    def _revised(self, outcome: BindingOutcome) -> BindingOutcome:
         if outcome.status != "bound":
             return outcome
         obstacle = self._obstacles.get(outcome.member)

@@ -28,11 +28,11 @@ from torchbindgen.plan.ir.request import PlanRequest
 from torchbindgen.plan.plain.classes import PlainClassPlanner
 from torchbindgen.plan.plain.defs import Scope
 from torchbindgen.plan.plain.ir import (
-    Item,
     PlainClass,
     PlainConstant,
     PlainEnum,
     PlainFunction,
+    PlainItem,
     PlainModule,
     PlainPlan,
     SourceFile,
@@ -95,7 +95,7 @@ def _obstacle(entry: Entry, binding: Binding) -> str | None:
 
 def _item(
     types: Types, tally: Tally, entry: Entry, binding: Binding, python: _Python
-) -> Item | None:
+) -> PlainItem | None:
     scope, spec = Scope(types=types, binding=binding), entry.spec
     if isinstance(python, PythonClass):
         return PlainClassPlanner(types, tally, entry, binding, python).plan()
@@ -158,22 +158,22 @@ def _printer(scope: Scope, tally: Tally, native: str | None) -> Lambda | None:
     return next((target for target in targets if isinstance(target, Lambda)), None)
 
 
-def _in_order(items: list[Item]) -> tuple[Item, ...]:
+def _in_order(items: list[PlainItem]) -> tuple[PlainItem, ...]:
     """Enums come first, as they are defaults, and a class follows its bases.
 
     Structs precede modules and functions, whose signatures then show their names in Python.
     """
     classes = {item.cpp: item for item in items if isinstance(item, PlainClass)}
-    ordered: dict[str, Item] = {}
+    ordered: dict[str, PlainItem] = {}
 
-    def add(item: Item) -> None:
+    def add(item: PlainItem) -> None:
         if isinstance(item, PlainClass):
             for base in item.bases:
                 if base in classes:
                     add(classes[base])
         ordered.setdefault(item.identifier, item)
 
-    def rank(item: Item) -> int:
+    def rank(item: PlainItem) -> int:
         if isinstance(item, PlainClass):
             return 2 if item.is_module else 1
         return 0 if isinstance(item, PlainEnum) else 3
@@ -183,10 +183,10 @@ def _in_order(items: list[Item]) -> tuple[Item, ...]:
     return tuple(ordered.values())
 
 
-def _files(items: tuple[Item, ...]) -> Iterator[SourceFile]:
+def _files(items: tuple[PlainItem, ...]) -> Iterator[SourceFile]:
     """The user's own are all in the first unit, so that each static of theirs exists once."""
     has_own = not all(names.is_libtorch(item.cpp) for item in items)
-    groups: dict[tuple[bool, str], list[Item]] = defaultdict(list)
+    groups: dict[tuple[bool, str], list[PlainItem]] = defaultdict(list)
     for item in items:
         is_libtorch = names.is_libtorch(item.cpp)
         stem = re.sub(r"\W", "_", PurePosixPath(item.header or "declared").stem, flags=re.ASCII)
@@ -205,13 +205,13 @@ def _files(items: tuple[Item, ...]) -> Iterator[SourceFile]:
         yield SourceFile(stem=stem, unit=unit, items=tuple(members), headers=tuple(sorted(headers)))
 
 
-def _weight(item: Item) -> int:
+def _weight(item: PlainItem) -> int:
     if isinstance(item, PlainClass):
         return 3 + len(item.defs) + 2 * len(item.properties)
     return len(item.defs) if isinstance(item, PlainFunction) else 1
 
 
-def _modules(plan: Plan, items: tuple[Item, ...]) -> Iterator[PlainModule]:
+def _modules(plan: Plan, items: tuple[PlainItem, ...]) -> Iterator[PlainModule]:
     present = {names.dotted(plan.package, item.module, item.name) for item in items}
     for module in plan.modules:
         yield PlainModule(
@@ -222,7 +222,7 @@ def _modules(plan: Plan, items: tuple[Item, ...]) -> Iterator[PlainModule]:
         )
 
 
-def _subclassed(types: Types, items: tuple[Item, ...]) -> tuple[CppType, ...]:
+def _subclassed(types: Types, items: tuple[PlainItem, ...]) -> tuple[CppType, ...]:
     found: set[CppType] = set()
     for item in items:
         if isinstance(item, PlainClass) and item.overridable is not None:

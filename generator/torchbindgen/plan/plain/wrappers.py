@@ -55,7 +55,7 @@ def name_for(subject: Subject) -> str:
 
 def plan_wrapper(types: Types, subject: Subject) -> Wrapper | None:
     """None where no function could stand for it, as for a whole class."""
-    draft, name = _Draft(types), name_for(subject)
+    draft, name = _WrapperBuilder(types), name_for(subject)
     spec = types.inventory.classes.get(subject.entity)
     chain = types.inventory.chain(spec) if spec else []
     fields = (each for owner in chain for each in owner.fields if each.name == subject.member)
@@ -83,7 +83,7 @@ def plan_wrapper(types: Types, subject: Subject) -> Wrapper | None:
 
 
 @dataclass
-class _Draft:
+class _WrapperBuilder:
     types: Types
     formals: list[Formal] = field(default_factory=list)
     body: list[Statement] = field(default_factory=list)

@@ -39,7 +39,7 @@ BUFFER = TypeName("typing_extensions.Buffer")
 
 _HANDLES = (POINTER, known.SHARED_PTR)
 
-_Form = Callable[..., Annotation]  # a container's annotation, from those of its items
+_Annotator = Callable[..., Annotation]  # a container's annotation, from those of its items
 
 
 class Unbindable(Exception):
@@ -427,7 +427,7 @@ class Conversions:
                     yield from filter(None, [self.in_place(cpp)])
 
 
-def _around(accepts: _Form, gives: _Form, items: Iterable[Conversion]) -> Conversion:
+def _around(accepts: _Annotator, gives: _Annotator, items: Iterable[Conversion]) -> Conversion:
     parts = list(items)
     taken, given = [part.accepts for part in parts], [part.gives for part in parts]
     return Conversion(
@@ -440,7 +440,7 @@ def _around(accepts: _Form, gives: _Form, items: Iterable[Conversion]) -> Conver
     )
 
 
-def _of(dotted: str) -> _Form:
+def _of(dotted: str) -> _Annotator:
     return lambda *items: generic(dotted, *items)
 
 

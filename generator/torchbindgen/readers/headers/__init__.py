@@ -25,7 +25,7 @@ def read_headers(request: HeaderRequest, cache: Path) -> Declarations:
     # Imported late, so that a run with nothing to do loads none of this.
     from torchbindgen.readers.headers.bodies.program.effects import with_effects
     from torchbindgen.readers.headers.bodies.scan import Mentions, scan_headers, scan_source
-    from torchbindgen.readers.headers.cache import Inputs, cached
+    from torchbindgen.readers.headers.cache import InputChecksums, cached
     from torchbindgen.readers.headers.libclang.precompiled import PrecompiledHeader
 
     headers = [path.resolve() for path in request.headers]
@@ -34,7 +34,7 @@ def read_headers(request: HeaderRequest, cache: Path) -> Declarations:
     # The result depends on the sources only through these, so most edits leave it in the cache.
     mentions = Mentions.of(scans, headers)
 
-    def read() -> tuple[Declarations, Inputs]:
+    def read() -> tuple[Declarations, InputChecksums]:
         # Imported late, so that a hit does not load libclang.
         from torchbindgen.readers.headers import reader
 

@@ -13,7 +13,7 @@ from torchbindgen.model.fingerprints import digest, file_checksum
 from torchbindgen.model.records import Record, Value
 from torchbindgen.readers.headers.worker import interruptibly
 
-Inputs: TypeAlias = dict[Path, str | None]  # as a record's
+InputChecksums: TypeAlias = dict[Path, str | None]  # as a record's
 
 
 def torch_identity(frontend: Path) -> str:
@@ -32,7 +32,7 @@ def libclang_identity() -> str | None:
     return file_checksum(Path(package.origin).with_name("cindex.py"))
 
 
-def cached(entry: Path, libtorch: str, read: Callable[[], tuple[Value, Inputs]]) -> Value:
+def cached(entry: Path, libtorch: str, read: Callable[[], tuple[Value, InputChecksums]]) -> Value:
     """The result in the file `entry`, or that of `read` if one of its inputs has changed.
 
     `libtorch` is the identity of the precompiled header, whose files are not among the inputs.

@@ -17,14 +17,14 @@ from torchbindgen.model.fingerprints import digest
 from torchbindgen.model.spec import Class
 from torchbindgen.readers.headers.bodies.scan import Mentions
 from torchbindgen.readers.headers.bodies.scanner import scan_unit
-from torchbindgen.readers.headers.cache import Inputs, cached
+from torchbindgen.readers.headers.cache import InputChecksums, cached
 from torchbindgen.readers.headers.collect.assembly import Assembly
 from torchbindgen.readers.headers.collect.collector import Collector
 from torchbindgen.readers.headers.collect.namespace_index import NamespaceIndex
 from torchbindgen.readers.headers.collect.part import Part, read_part, with_macros
 from torchbindgen.readers.headers.collect.traits import Traits
 from torchbindgen.readers.headers.libclang import cursors
-from torchbindgen.readers.headers.libclang.files import Files
+from torchbindgen.readers.headers.libclang.files import FileIndex
 from torchbindgen.readers.headers.libclang.naming import MODULE, qualified_name, spell
 from torchbindgen.readers.headers.libclang.parsing import Parser
 from torchbindgen.readers.headers.libclang.precompiled import PrecompiledHeader
@@ -36,7 +36,7 @@ from torchbindgen.readers.headers.sources import SourceReader
 
 def read(
     request: HeaderRequest, mentions: Mentions, precompiled: PrecompiledHeader, cache: Path
-) -> tuple[Declarations, Inputs]:
+) -> tuple[Declarations, InputChecksums]:
     for path in request.headers:
         if not path.is_file():
             raise UserError("no such file", path)
@@ -45,7 +45,7 @@ def read(
     request = replace(request, headers=headers)
     parser = Parser(request, Clang(request.flags, precompiled), sources.headers)
     unit = parser.parse_headers()
-    files = Files(request, {path.resolve() for path in headers}.intersection(parser.headers))
+    files = FileIndex(request, {path.resolve() for path in headers}.intersection(parser.headers))
     in_headers = scan_unit(unit, frozenset(parser.headers))
     index = NamespaceIndex(unit, files, request.namespaces)
     for cursor in look_up(parser, request.names):
@@ -135,9 +135,9 @@ def _libtorch_part(
         return Part()
     wanted = sorted({MODULE, *types}, key=str)
 
-    def read() -> tuple[Part, Inputs]:
+    def read() -> tuple[Part, InputChecksums]:
         clang = Clang(request.flags, precompiled)
-        parser, files = Parser(request, clang), Files(request, ())
+        parser, files = Parser(request, clang), FileIndex(request, ())
         index = NamespaceIndex(clang.parse("", with_torch=True), files, request.namespaces)
         collector = Collector(parser, files, index)
         for cursor in (*instantiate(parser, wanted).values(), *_holders(index, layers)):

@@ -9,7 +9,7 @@ from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.fingerprints import digest
 from torchbindgen.model.project import language_of
 from torchbindgen.model.spec import Class, Function, Parameter, Routine, Spec, Variable
-from torchbindgen.readers.headers.cache import Inputs, cached
+from torchbindgen.readers.headers.cache import InputChecksums, cached
 from torchbindgen.readers.headers.collect.assembly import types_in
 from torchbindgen.readers.headers.collect.collector import Collector
 from torchbindgen.readers.headers.collect.part import Part
@@ -25,7 +25,7 @@ from torchbindgen.readers.headers.request import HeaderRequest, LeftOut, place_k
 
 class SourceReader:
     def __init__(self, request: HeaderRequest, precompiled: PrecompiledHeader, cache: Path) -> None:
-        self.inputs: Inputs = {}
+        self.inputs: InputChecksums = {}
         self.left_out: list[LeftOut] = []
         self._parts: list[SourcePart] = []
         self._unusable: dict[CppType, str] = {}  # the types that the bindings see in another way
@@ -129,11 +129,11 @@ class SourceReader:
 
 def _read(
     request: HeaderRequest, source: Path, precompiled: PrecompiledHeader, cache: Path
-) -> tuple[SourcePart | LeftOut, Inputs]:
+) -> tuple[SourcePart | LeftOut, InputChecksums]:
     """Each source has its own cache entry, so that an edit costs no parse of the others."""
     alone = HeaderRequest(request.flags_of(source), request.frontend, headers=(source,))
 
-    def read() -> tuple[tuple[SourcePart | LeftOut, Inputs], Inputs]:
+    def read() -> tuple[tuple[SourcePart | LeftOut, InputChecksums], InputChecksums]:
         parser = Parser(alone, Clang(alone.flags, precompiled))
         unit, faults = parser.parse_source()
         found: SourcePart | LeftOut

@@ -11,7 +11,7 @@ from torchbindgen.readers.javadoc.mapping import ADAPTERS, carrier_family
 
 UNKNOWN_DEFAULT = "?"
 
-_Key = tuple[object, ...]
+_OverloadKey = tuple[object, ...]
 
 
 @dataclass(eq=False)
@@ -27,11 +27,11 @@ class JavaOverload:
 
 def fold(overloads: Iterable[JavaOverload]) -> tuple[Routine, ...]:
     """One routine for each C++ overload, in the order given."""
-    distinct: dict[_Key, JavaOverload] = {}
+    distinct: dict[_OverloadKey, JavaOverload] = {}
     for overload in overloads:
         distinct.setdefault(_key(overload), overload)
     positions = {overload: position for position, overload in enumerate(distinct.values())}
-    longer_forms: dict[_Key, list[JavaOverload]] = defaultdict(list)
+    longer_forms: dict[_OverloadKey, list[JavaOverload]] = defaultdict(list)
     folded = set()
     for key in sorted(distinct, key=len, reverse=True):
         overload = distinct[key]
@@ -56,7 +56,7 @@ def null_value(variable: JavaVariable) -> str | None:
     return variable.value("ByRef", "nullValue") or variable.value("ByVal", "nullValue") or None
 
 
-def _key(overload: JavaOverload) -> _Key:
+def _key(overload: JavaOverload) -> _OverloadKey:
     routine = overload.routine
     parameters = [
         (java.name, carrier_family(java.type) if cpp.type == UNKNOWN else cpp.type.decayed)

@@ -35,15 +35,15 @@ class SignatureError(ValueError):
 
 def parse_member(text: str, start: int = 0) -> JavaMember:
     """Parses the member at `start`. What follows it (`throws`, prose) is not read."""
-    return _Parser(text, start).member()
+    return _SignatureParser(text, start).member()
 
 
 def parse_declaration(text: str, start: int = 0) -> Declaration:
     """Parses the head of the class at `start`, up to its superclass."""
-    return _Parser(text, start).declaration()
+    return _SignatureParser(text, start).declaration()
 
 
-class _Parser:
+class _SignatureParser:
     def __init__(self, text: str, start: int) -> None:
         self.tokens = _TOKEN.finditer(text, start)
         self.next = ""

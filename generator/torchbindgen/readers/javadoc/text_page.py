@@ -40,7 +40,7 @@ _SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None})
 
 def read_text(file: PageFile) -> list[Page]:
     """The pages in the file: each runs from its class declaration to the next."""
-    source = _Source(file)
+    source = _PageText(file)
     groups: list[list[re.Match[str]]] = []
     for match in _DECLARED.finditer(source.text):
         if match["head"] and _is_class_head(match):
@@ -57,7 +57,7 @@ def _is_class_head(match: re.Match[str]) -> bool:
     return re.match(r"(<.*>)?\s*extends\s+[\w.$]++(?!\s*\{)", following) is not None
 
 
-class _Source:
+class _PageText:
     def __init__(self, file: PageFile) -> None:
         self.file = file.name
         self.text = "\n".join(file.text.translate(_SPACES).splitlines())

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 from torchbindgen.verify.parity.case_files import Aspect
 
 # A case is skipped when the installed torch refuses it, so that there is nothing to compare with.
-Status: TypeAlias = Literal["equal", "different", "unsupported", "skipped"]
-STATUSES: tuple[Status, ...] = ("equal", "different", "unsupported", "skipped")
+ParityStatus: TypeAlias = Literal["equal", "different", "unsupported", "skipped"]
+STATUSES: tuple[ParityStatus, ...] = ("equal", "different", "unsupported", "skipped")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class Discrepancy:
 class Result:
     name: str
     label: str
-    status: Status
+    status: ParityStatus
     differences: tuple[Discrepancy, ...] = ()
     warnings: tuple[str, ...] = ()  # the messages of its ParityErrors and ParityWarnings
     note: str = ""

@@ -14,7 +14,7 @@ from torchbindgen.model.stored_form import suggestion
 from torchbindgen.verify.parity.case_files import Case, Suite
 from torchbindgen.verify.parity.comparison import Comparison, TwinRefused, describe
 from torchbindgen.verify.parity.protocol import Side
-from torchbindgen.verify.parity.results import Discrepancy, Report, Result, Status
+from torchbindgen.verify.parity.results import Discrepancy, ParityStatus, Report, Result
 from torchbindgen.verify.parity.snippets import snippet
 
 
@@ -90,7 +90,7 @@ def _run(case: Case, suite: Suite, package: Any, drawn: dict[str, Any], lenient:
     )
 
 
-def _status(differences: tuple[Discrepancy, ...]) -> Status:
+def _status(differences: tuple[Discrepancy, ...]) -> ParityStatus:
     """An error counts as a limit of C++ only once it is recorded: it may as well be a slip."""
     if not differences:
         return "equal"

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import combinations, permutations
 
-from torchbindgen.verify.porting.matching import Choices, Match, Source, WeightUses
+from torchbindgen.verify.porting.matching import Choices, Match, WeightSource, WeightUses
 from torchbindgen.verify.tracing import Use
 from torchbindgen.verify.weights import Weight
 
@@ -42,7 +42,7 @@ class Alternatives:
         for weights in dict.fromkeys(groups):
             for order in sorted(_other_orders(len(weights)), key=self.last_order.__ne__):
                 self.last_order = order
-                sources = [Source(found.sources[weights[i]].weight, "results") for i in order]
+                sources = [WeightSource(found.sources[weights[i]].weight, "results") for i in order]
                 yield dict(zip(weights, sources, strict=True))
         for target in (use.weight for use in own):
             if found.sources[target].transposed is None:

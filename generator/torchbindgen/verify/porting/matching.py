@@ -15,7 +15,7 @@ Reason: TypeAlias = Literal["order of use", "results", "layer", "name", "shape",
 
 
 @dataclass(frozen=True)
-class Source:
+class WeightSource:
     """The weight of the original from which one of the port's is copied."""
 
     weight: Weight
@@ -39,7 +39,7 @@ class Source:
 
 
 # What the user or a trial has settled. None keeps the port's own values.
-Choices: TypeAlias = dict[Weight, Source | None]
+Choices: TypeAlias = dict[Weight, WeightSource | None]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class WeightUses:
 
 @dataclass
 class Match:
-    sources: dict[Weight, Source] = field(default_factory=dict)  # by the port's weight
+    sources: dict[Weight, WeightSource] = field(default_factory=dict)  # by the port's weight
     # Weights of the original that equal a matched one, where the port ties the two.
     duplicates: dict[Weight, Weight] = field(default_factory=dict)
 
@@ -122,9 +122,9 @@ def _match_used(found: Match, original: WeightUses, port: WeightUses, choices: C
         if not source:
             surplus[key] -= best.weight in taken
             taken.add(best.weight)
-        source = _oriented(source or Source(best.weight, "order of use"), target)
+        source = _oriented(source or WeightSource(best.weight, "order of use"), target)
         if source.transposed is None and None not in (use.input_axis, best.input_axis):
-            source = Source(source.weight, source.reason, use.input_axis != best.input_axis)
+            source = WeightSource(source.weight, source.reason, use.input_axis != best.input_axis)
         found.sources[target] = source
 
 
@@ -145,7 +145,7 @@ def _match_unused(found: Match, original: WeightUses, port: WeightUses, choices:
         counts = Counter(weight for pair in pairs for weight in pair)
         for target, weight in pairs:
             if counts[target] == counts[weight] == 1:
-                found.sources[target] = _oriented(Source(weight, reason), target)
+                found.sources[target] = _oriented(WeightSource(weight, reason), target)
 
 
 def _unlikeness(first: frozenset[Weight], second: frozenset[Weight]) -> tuple[int, int]:
@@ -154,11 +154,11 @@ def _unlikeness(first: frozenset[Weight], second: frozenset[Weight]) -> tuple[in
     return sum(len(weight.sizes) > 1 for weight in unshared), len(unshared)
 
 
-def _oriented(source: Source, target: Weight) -> Source:
+def _oriented(source: WeightSource, target: Weight) -> WeightSource:
     """Shapes tell whether to transpose, unless the matrix is square."""
     if target.is_square:
         return source
-    return Source(source.weight, source.reason, source.weight.sizes != target.sizes)
+    return WeightSource(source.weight, source.reason, source.weight.sizes != target.sizes)
 
 
 def _grouping(original: WeightUses, port: WeightUses) -> Callable[[Weight], Hashable]:

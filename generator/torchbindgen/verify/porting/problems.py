@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import torch
 
 from torchbindgen.model.stored_form import suggestion
-from torchbindgen.verify.porting.matching import Choices, Match, Source, WeightUses
+from torchbindgen.verify.porting.matching import Choices, Match, WeightSource, WeightUses
 from torchbindgen.verify.weights import Weight
 
 TRANSPOSED = ".T"
@@ -25,7 +25,7 @@ def choices_by_hand(
                 f"pairs: the original's {text} ({_type(weight)}) does not fit "
                 f"the port's {port_name} ({_type(target)})"
             )
-        source = Source(weight, "hand", is_marked or None)
+        source = WeightSource(weight, "hand", is_marked or None)
         if choices.setdefault(target, source) != source:
             raise ValueError(f"pairs: the port's {target} are tied, and are given two sources")
     return choices
@@ -73,7 +73,7 @@ def refusal(problems: list[str]) -> str:
     )
 
 
-def _may_be_transposed(target: Weight, source: Source) -> bool:
+def _may_be_transposed(target: Weight, source: WeightSource) -> bool:
     if source.transposed is not None or source.reason == "hand":
         return False
     # A bound layer is an instance of its torch.nn class, and is laid out like it.

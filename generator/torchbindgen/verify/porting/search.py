@@ -13,7 +13,7 @@ from torchbindgen.verify.departures import first_departure, locate
 from torchbindgen.verify.measures import scaled_gap
 from torchbindgen.verify.outputs import paired_outputs
 from torchbindgen.verify.porting.alternatives import Alternatives
-from torchbindgen.verify.porting.matching import Choices, Match, Source, WeightUses, match
+from torchbindgen.verify.porting.matching import Choices, Match, WeightSource, WeightUses, match
 from torchbindgen.verify.porting.problems import choices_by_hand, match_problems
 from torchbindgen.verify.porting.selection import ignored_weights
 from torchbindgen.verify.tracing import Trace, trace
@@ -106,7 +106,7 @@ class Search:
             namesake = by_name.get(target.name)
             is_open = target not in self.by_hand and target.name not in source.weight.names
             if is_open and namesake and namesake.form == target.form:
-                change[target] = Source(namesake, "name")
+                change[target] = WeightSource(namesake, "name")
         if not change:
             return
         found = match(self.original_usage, self.port_usage, self.choices | change)

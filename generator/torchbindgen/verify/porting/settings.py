@@ -17,7 +17,7 @@ _PRECISION = 1e-6  # C++ may keep a setting as a float
 
 
 @dataclass(frozen=True)
-class _Layer:
+class _LayerSettings:
     name: str
     kind: str
     settings: dict[str, Setting]
@@ -53,7 +53,7 @@ def _of_layers(search: Search) -> Iterator[tuple[str, Setting, str, Setting]]:
             yield name, ours.settings[setting], their_name, theirs.settings[setting]
 
 
-def _paired_layers(search: Search) -> Iterator[tuple[_Layer, _Layer]]:
+def _paired_layers(search: Search) -> Iterator[tuple[_LayerSettings, _LayerSettings]]:
     """Layers of one kind that have matching weights, or else the same place, or the same name."""
     port, original = _layers(search.port), _layers(search.original)
 
@@ -72,8 +72,10 @@ def _paired_layers(search: Search) -> Iterator[tuple[_Layer, _Layer]]:
 
 
 def _unpaired(
-    port: dict[str, _Layer], original: dict[str, _Layer], pairs: list[tuple[str, str]]
-) -> tuple[dict[str, _Layer], dict[str, _Layer]]:
+    port: dict[str, _LayerSettings],
+    original: dict[str, _LayerSettings],
+    pairs: list[tuple[str, str]],
+) -> tuple[dict[str, _LayerSettings], dict[str, _LayerSettings]]:
     ours, theirs = {pair[0] for pair in pairs}, {pair[1] for pair in pairs}
     return (
         {name: layer for name, layer in port.items() if name not in ours},
@@ -81,14 +83,14 @@ def _unpaired(
     )
 
 
-def _could_differ(port: dict[str, _Layer], original: dict[str, _Layer]) -> bool:
+def _could_differ(port: dict[str, _LayerSettings], original: dict[str, _LayerSettings]) -> bool:
     """If not, there is no need to call the models again."""
     pairs = ((a, b) for a in port.values() for b in original.values())
     return any(a.kind == b.kind and a.settings != b.settings for a, b in pairs)
 
 
 def _by_place(
-    search: Search, port: dict[str, _Layer], original: dict[str, _Layer]
+    search: Search, port: dict[str, _LayerSettings], original: dict[str, _LayerSettings]
 ) -> list[tuple[str, str]]:
     """A layer's place is the set of weights that have gone into its input.
 
@@ -115,9 +117,9 @@ def _by_place(
     ]
 
 
-def _layers(model: Module) -> dict[str, _Layer]:
+def _layers(model: Module) -> dict[str, _LayerSettings]:
     """Those that have settings."""
-    found = (_Layer(name, _kind(m), settings_of(m)) for name, m in model.named_modules())
+    found = (_LayerSettings(name, _kind(m), settings_of(m)) for name, m in model.named_modules())
     return {layer.name: layer for layer in found if layer.settings}
 
 

@@ -12,7 +12,7 @@ from torchbindgen.errors import UserError
 from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.fingerprints import digest
 from torchbindgen.readers.headers.bodies.facts import UnitFacts
-from torchbindgen.readers.headers.cache import Inputs, cached
+from torchbindgen.readers.headers.cache import InputChecksums, cached
 from torchbindgen.readers.headers.libclang.precompiled import PrecompiledHeader
 from torchbindgen.readers.headers.request import place_key
 
@@ -143,7 +143,7 @@ def scan_headers(
 def _scan(
     flags: Sequence[str], precompiled: PrecompiledHeader, code: Path | tuple[Path, ...], cache: Path
 ) -> Scan:
-    def read() -> tuple[Scan, Inputs]:
+    def read() -> tuple[Scan, InputChecksums]:
         # Imported late, so that a hit does not load libclang.
         from torchbindgen.readers.headers.bodies.local.unit import read_code
         from torchbindgen.readers.headers.bodies.scanner import scan_unit

@@ -10,7 +10,7 @@ from torchbindgen.model.spec import Class, Field, Function, Routine, Spec
 from torchbindgen.readers.headers.collect.collector import ClassRecord
 from torchbindgen.readers.headers.collect.options import with_options
 from torchbindgen.readers.headers.collect.traits import Traits
-from torchbindgen.readers.headers.libclang.files import USER, Origin
+from torchbindgen.readers.headers.libclang.files import USER, FileOrigin
 from torchbindgen.readers.headers.libclang.naming import (
     CLONEABLE,
     MODULE,
@@ -144,7 +144,7 @@ class Assembly:
             return False
         if record.is_instantiation:
             return holder is None and cpp not in self._aliases
-        return record.origin == Origin.INCLUDED
+        return record.origin == FileOrigin.INCLUDED
 
     def _constructors(self, record: ClassRecord) -> tuple[Routine, ...]:
         constructors = record.spec.constructors
@@ -174,7 +174,7 @@ def _in_signatures(records: Iterable[ClassRecord], others: Iterable[Spec]) -> It
     """The types that functions and the listed classes' public members name, self-mentions aside."""
     for spec in others:
         yield from types_in(spec.overloads if isinstance(spec, Function) else ())
-    for own in (record.spec for record in records if record.origin == Origin.LISTED):
+    for own in (record.spec for record in records if record.origin == FileOrigin.LISTED):
         members: list[Routine | Field] = [*own.constructors, *own.methods, *own.fields]
         yield from (cpp for cpp in types_in(members) if cpp != own.cpp)
 

@@ -14,7 +14,7 @@ from torchbindgen.readers.headers.collect.members import SOURCES, MemberReader
 from torchbindgen.readers.headers.collect.namespace_index import NamespaceIndex
 from torchbindgen.readers.headers.libclang import cursors
 from torchbindgen.readers.headers.libclang.cursors import kind
-from torchbindgen.readers.headers.libclang.files import USER, Files, Origin
+from torchbindgen.readers.headers.libclang.files import USER, FileIndex, FileOrigin
 from torchbindgen.readers.headers.libclang.naming import (
     CLONEABLE,
     MODULE,
@@ -34,7 +34,7 @@ class ClassRecord:
     """A class as it was read: its own members, and what `assembly` needs to finish it."""
 
     spec: Class
-    origin: Origin
+    origin: FileOrigin
     bases: tuple[tuple[CppType, bool], ...]  # the direct ones, and whether each is public
     is_instantiation: bool
     is_visible: bool  # other code can name it
@@ -46,7 +46,11 @@ class ClassRecord:
 
 class Collector:
     def __init__(
-        self, parser: Parser, files: Files, index: NamespaceIndex, stops_at_libtorch: bool = False
+        self,
+        parser: Parser,
+        files: FileIndex,
+        index: NamespaceIndex,
+        stops_at_libtorch: bool = False,
     ) -> None:
         self._stops_at_libtorch = stops_at_libtorch
         self._parser = parser
@@ -69,7 +73,7 @@ class Collector:
         if cpp == UNKNOWN or cpp in self._seen:
             return
         origin = self._files.origin(cursors.template_of(declaration) or declaration)
-        if origin == Origin.SYSTEM and not (is_requested or self._index.is_asked_for(str(cpp))):
+        if origin == FileOrigin.SYSTEM and not (is_requested or self._index.is_asked_for(str(cpp))):
             return
         self._seen.add(cpp)
         if cpp.name in (CLONEABLE, MODULE_HOLDER):
@@ -77,7 +81,7 @@ class Collector:
             self.add_all_in(declaration.type)
         elif (
             self._stops_at_libtorch
-            and origin == Origin.FRONTEND
+            and origin == FileOrigin.FRONTEND
             and self._is_precompiled(declaration)
         ):
             self.in_libtorch.add(cpp)
@@ -155,7 +159,7 @@ class Collector:
         )
 
     def _is_visible(self, cursor: Cursor) -> bool:
-        listed = self._files.origin(cursors.as_written(cursor)) == Origin.LISTED
+        listed = self._files.origin(cursors.as_written(cursor)) == FileOrigin.LISTED
         return all(
             bool(listed or scope.spelling)
             if kind(scope) == CursorKind.NAMESPACE

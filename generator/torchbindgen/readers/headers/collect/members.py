@@ -10,7 +10,7 @@ from torchbindgen.model.identifiers import is_identifier
 from torchbindgen.model.spec import Field, Parameter, Routine, Source, Variable
 from torchbindgen.readers.headers.libclang import cursors
 from torchbindgen.readers.headers.libclang.cursors import kind
-from torchbindgen.readers.headers.libclang.files import USER, Files
+from torchbindgen.readers.headers.libclang.files import USER, FileIndex
 from torchbindgen.readers.headers.libclang.naming import declaration_of, spell, type_kind
 from torchbindgen.readers.headers.probes.defaults import default_of
 
@@ -20,7 +20,7 @@ _SIZE_OF_DEPENDENT_TYPE = -3
 
 
 class MemberReader:
-    def __init__(self, files: Files, redeclarations: Mapping[str, Sequence[Cursor]]) -> None:
+    def __init__(self, files: FileIndex, redeclarations: Mapping[str, Sequence[Cursor]]) -> None:
         self._files = files
         self._redeclarations = redeclarations
 

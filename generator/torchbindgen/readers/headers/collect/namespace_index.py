@@ -10,7 +10,7 @@ from torchbindgen.model.identifiers import is_identifier
 from torchbindgen.model.spec import OPERATORS
 from torchbindgen.readers.headers.libclang import cursors
 from torchbindgen.readers.headers.libclang.cursors import kind
-from torchbindgen.readers.headers.libclang.files import USER, Files, Origin
+from torchbindgen.readers.headers.libclang.files import USER, FileIndex, FileOrigin
 from torchbindgen.readers.headers.libclang.naming import (
     MODULE,
     MODULE_HOLDER,
@@ -28,7 +28,7 @@ _OFTEN_COPIED = (f"{casters.NAMESPACE}::", "fmt::formatter")
 class NamespaceIndex:
     """The declarations at namespace scope in a unit, less the system's, in their order."""
 
-    def __init__(self, unit: TranslationUnit, files: Files, namespaces: Iterable[str]) -> None:
+    def __init__(self, unit: TranslationUnit, files: FileIndex, namespaces: Iterable[str]) -> None:
         self._files = files
         self._namespaces = tuple(f"{name.strip(':')}::" for name in namespaces)
         self._roots = {name.partition("::")[0] for name in (MODULE.name, *self._namespaces)}
@@ -66,15 +66,15 @@ class NamespaceIndex:
             if not prefix and self._is_foreign(cursor):
                 continue
             origin = self._files.origin(cursor)
-            if origin == Origin.LISTED and cursors.is_variable_template(cursor):
+            if origin == FileOrigin.LISTED and cursors.is_variable_template(cursor):
                 self.variables[f"{prefix}{cursor.spelling}"] = cursor
             elif kind(cursor) in cursors.NAMESPACES:
                 inner = prefix if cursors.is_transparent(cursor) else f"{prefix}{cursor.spelling}::"
                 on_the_way = any(name.startswith(inner) for name in self._namespaces) and inner
-                if origin != Origin.SYSTEM or on_the_way or self.is_asked_for(inner):
+                if origin != FileOrigin.SYSTEM or on_the_way or self.is_asked_for(inner):
                     self._scan(cursor, inner)
-            elif asked or origin != Origin.SYSTEM:
-                self._add(cursor, origin, wanted=asked or origin == Origin.LISTED)
+            elif asked or origin != FileOrigin.SYSTEM:
+                self._add(cursor, origin, wanted=asked or origin == FileOrigin.LISTED)
 
     def _is_foreign(self, cursor: Cursor) -> bool:
         """A quick test that dismisses most of the thousands of top-level declarations."""
@@ -85,11 +85,11 @@ class NamespaceIndex:
     def _extends_a_library(self, record: Cursor) -> bool:
         """As `std::hash<Cell>` does, which is there for the library to call."""
         template = cursors.template_of(record)
-        if template is not None and self._files.origin(template.canonical) == Origin.SYSTEM:
+        if template is not None and self._files.origin(template.canonical) == FileOrigin.SYSTEM:
             return True
         return qualified_name(record).startswith(_OFTEN_COPIED)
 
-    def _add(self, cursor: Cursor, origin: Origin, wanted: bool) -> None:
+    def _add(self, cursor: Cursor, origin: FileOrigin, wanted: bool) -> None:
         form = kind(cursor)
         is_users = wanted and origin in USER
         if form == CursorKind.ENUM_DECL and cursor.is_anonymous():
@@ -112,10 +112,12 @@ class NamespaceIndex:
                 self.aliases[spell(cursor.underlying_typedef_type)].append(cursor)
                 # `using Shape = std::vector<int64_t>` asks for no class.
                 home = self._files.origin(cursors.template_of(target) or target)
-                if wanted and (home != Origin.SYSTEM or self.is_asked_for(qualified_name(target))):
+                if wanted and (
+                    home != FileOrigin.SYSTEM or self.is_asked_for(qualified_name(target))
+                ):
                     self.types.append(target)
         elif form == CursorKind.CLASS_TEMPLATE:
-            if origin == Origin.LISTED and cursor.is_definition():
+            if origin == FileOrigin.LISTED and cursor.is_definition():
                 self.templates.append(cursor)
         elif form in _FUNCTIONS:
             self.redeclarations[cursor.get_usr()].append(cursor)

@@ -23,7 +23,7 @@ from torchbindgen.readers.headers.collect.members import SOURCES
 from torchbindgen.readers.headers.collect.namespace_index import NamespaceIndex
 from torchbindgen.readers.headers.collect.traits import probe_traits
 from torchbindgen.readers.headers.libclang import cursors
-from torchbindgen.readers.headers.libclang.files import USER, Files
+from torchbindgen.readers.headers.libclang.files import USER, FileIndex
 from torchbindgen.readers.headers.libclang.naming import identifier_for, qualified_name, spell
 from torchbindgen.readers.headers.libclang.parsing import Parser
 from torchbindgen.readers.headers.probes import protocols
@@ -64,7 +64,7 @@ class Part:
 
 def read_part(
     parser: Parser,
-    files: Files,
+    files: FileIndex,
     index: NamespaceIndex,
     collector: Collector,
     instantiated: Sequence[tuple[str, CppType, Cursor]] = (),
@@ -128,14 +128,14 @@ def read_part(
     )
 
 
-def with_macros(part: Part, parser: Parser, files: Files) -> Part:
+def with_macros(part: Part, parser: Parser, files: FileIndex) -> Part:
     """A declaration keeps its name against a macro such as `#define kRed kRed`."""
     macros = {each.cpp: each for each in _macros(parser, files) if each.cpp not in part.records}
     return replace(part, others={**macros, **part.others})
 
 
 def _functions(
-    index: NamespaceIndex, collector: Collector, files: Files, operators: bool
+    index: NamespaceIndex, collector: Collector, files: FileIndex, operators: bool
 ) -> Iterator[Function]:
     for name, declarations in index.functions.items():
         cpp = CppType(name)
@@ -146,7 +146,7 @@ def _functions(
 
 
 def _function(
-    name: str, cpp: CppType, declarations: Sequence[Cursor], collector: Collector, files: Files
+    name: str, cpp: CppType, declarations: Sequence[Cursor], collector: Collector, files: FileIndex
 ) -> Function:
     overloads = collector.routines(declarations)
     return Function(
@@ -169,7 +169,7 @@ def _free_operators(index: NamespaceIndex) -> list[Cursor]:
 
 
 def _add_instantiated_operators(
-    parser: Parser, files: Files, index: NamespaceIndex, collector: Collector
+    parser: Parser, files: FileIndex, index: NamespaceIndex, collector: Collector
 ) -> None:
     templates = (c for c in _free_operators(index) if c.kind == CursorKind.FUNCTION_TEMPLATE)
     names = {*collector.template_operators, *(cursor.spelling for cursor in templates)}
@@ -193,7 +193,9 @@ def _may_have_casters(collector: Collector) -> list[CppType]:
     return sorted((c for c in named - {UNKNOWN} if not str(c).startswith(_LIBRARIES)), key=str)
 
 
-def _unused_templates(index: NamespaceIndex, collector: Collector, files: Files) -> Iterator[Class]:
+def _unused_templates(
+    index: NamespaceIndex, collector: Collector, files: FileIndex
+) -> Iterator[Class]:
     used = {cpp.name for cpp in collector.records}
     for template in index.templates:
         name = qualified_name(template)
@@ -209,7 +211,7 @@ def _unused_templates(index: NamespaceIndex, collector: Collector, files: Files)
 
 
 def _incomplete_classes(
-    index: NamespaceIndex, collector: Collector, files: Files, functions: Iterable[Function]
+    index: NamespaceIndex, collector: Collector, files: FileIndex, functions: Iterable[Function]
 ) -> Iterator[Class]:
     """Those that callers meet, as against the hidden implementation of a class."""
     members: list[Routine | Field] = [each for f in functions for each in f.overloads]
@@ -233,7 +235,7 @@ def _incomplete_classes(
             )
 
 
-def _macros(parser: Parser, files: Files) -> Iterator[Variable]:
+def _macros(parser: Parser, files: FileIndex) -> Iterator[Variable]:
     listed = list(filter(files.is_listed, parser.headers))
     for macro, cpp in constant_macros(parser, listed).items():
         yield Variable(

@@ -26,7 +26,7 @@ from torchbindgen.readers.headers.collect.namespace_index import NamespaceIndex
 from torchbindgen.readers.headers.collect.part import Part, read_part
 from torchbindgen.readers.headers.libclang import cursors
 from torchbindgen.readers.headers.libclang.cursors import kind
-from torchbindgen.readers.headers.libclang.files import Files, Origin
+from torchbindgen.readers.headers.libclang.files import FileIndex, FileOrigin
 from torchbindgen.readers.headers.libclang.naming import declaration_of, declarations_in, spell
 from torchbindgen.readers.headers.libclang.parsing import IncludeTree, Parser
 from torchbindgen.readers.headers.probes.defaults import is_plain
@@ -61,7 +61,7 @@ def read_source(
     request: HeaderRequest, source: Path, parser: Parser, unit: TranslationUnit
 ) -> SourcePart:
     """`source` may be a CUDA header, of which all that it declares is read."""
-    files = Files(request, _own_files(request, source, unit))
+    files = FileIndex(request, _own_files(request, source, unit))
     index = NamespaceIndex(unit, files, ())
     members = _SourceMembers(files, index, language_of(source))
     collector = _SourceCollector(parser, files, index, members)
@@ -75,7 +75,7 @@ def read_source(
 
     def located(spec: Spec) -> Spec:
         declaration = collector.incomplete.get(spec.cpp)
-        is_in_header = declaration is not None and files.origin(declaration) != Origin.LISTED
+        is_in_header = declaration is not None and files.origin(declaration) != FileOrigin.LISTED
         return spec if is_in_header else replace(spec, source=str(source))
 
     tree = IncludeTree(unit)
@@ -106,7 +106,7 @@ def read_source(
 class _SourceMembers(MemberReader):
     """Adds what a declaration of a free function or a variable must repeat."""
 
-    def __init__(self, files: Files, index: NamespaceIndex, language: Language) -> None:
+    def __init__(self, files: FileIndex, index: NamespaceIndex, language: Language) -> None:
         super().__init__(files, index.redeclarations)
         self.is_cpp = language == "c++"
 
@@ -145,7 +145,7 @@ class _SourceMembers(MemberReader):
     def own_types(self, clang_type: Type) -> list[Cursor]:
         """Those in this type that the source itself defines."""
         found = (each for each in declarations_in(clang_type) if not cursors.is_incomplete(each))
-        return [each for each in found if self._files.origin(each) == Origin.LISTED]
+        return [each for each in found if self._files.origin(each) == FileOrigin.LISTED]
 
     def _why_unreachable(self, clang_type: Type) -> str | None:
         own = [] if self.is_cpp else self.own_types(clang_type)
@@ -161,7 +161,7 @@ class _SourceMembers(MemberReader):
 
 class _SourceCollector(Collector):
     def __init__(
-        self, parser: Parser, files: Files, index: NamespaceIndex, members: _SourceMembers
+        self, parser: Parser, files: FileIndex, index: NamespaceIndex, members: _SourceMembers
     ) -> None:
         super().__init__(parser, files, index, stops_at_libtorch=True)
         self._reader = self._members = members
@@ -178,7 +178,7 @@ class _SourceCollector(Collector):
 
 def _own_files(request: HeaderRequest, source: Path, unit: TranslationUnit) -> set[Path]:
     """The source, and those of its headers that the bindings cannot include a second time."""
-    index = NamespaceIndex(unit, Files(request, ()), ())
+    index = NamespaceIndex(unit, FileIndex(request, ()), ())
     functions = (cursor for found in index.redeclarations.values() for cursor in found)
     defining = {Path(cursors.file_name(cursor)) for cursor in functions if _is_strong(cursor)}
     included = (Path(inclusion.include.name) for inclusion in unit.get_includes())
@@ -186,7 +186,7 @@ def _own_files(request: HeaderRequest, source: Path, unit: TranslationUnit) -> s
     return {path.resolve() for path in (source, *defining, *others)}
 
 
-def _keep_exported(index: NamespaceIndex, files: Files, source: Path) -> None:
+def _keep_exported(index: NamespaceIndex, files: FileIndex, source: Path) -> None:
     """Narrows the index to what other files could use."""
 
     def is_exported(cursor: Cursor) -> bool:
@@ -202,7 +202,7 @@ def _keep_exported(index: NamespaceIndex, files: Files, source: Path) -> None:
             return is_here and kind(cursor) in (CursorKind.FUNCTION_DECL, CursorKind.VAR_DECL)
         if kind(cursor) == CursorKind.FUNCTION_DECL and not is_here:
             return _is_strong(cursor)
-        is_defined = _is_definition(cursor) and files.origin(cursor) == Origin.LISTED
+        is_defined = _is_definition(cursor) and files.origin(cursor) == FileOrigin.LISTED
         return is_defined and cursors.has_external_linkage(cursor)
 
     index.types = [c for c in index.types if is_exported(c) and not cursors.is_instantiation(c)]
@@ -246,7 +246,7 @@ def _is_also_on_the_host(function: Cursor) -> bool:
     return bool(cursors.children(function, CursorKind.CUDAHOST_ATTR))
 
 
-def _is_old_binding(cursor: Cursor, files: Files) -> bool:
+def _is_old_binding(cursor: Cursor, files: FileIndex) -> bool:
     """Also a function that such a block hands its module or library to, and a program's `main`."""
     if files.is_made_by(cursor, _BINDING_MACROS):
         return True
@@ -257,11 +257,11 @@ def _is_old_binding(cursor: Cursor, files: Files) -> bool:
     return is_entry or any(map(_BINDING_PARAMETER.fullmatch, types))
 
 
-def _may_add_to_a_definition(cursor: Cursor, files: Files) -> bool:
+def _may_add_to_a_definition(cursor: Cursor, files: FileIndex) -> bool:
     if kind(cursor) != CursorKind.FUNCTION_DECL or cursor.get_definition() is not None:
         return False
     parts = (part for each in cursors.parameters(cursor) for part in cursors.children(each))
-    return files.origin(cursor) == Origin.LISTED or any(kind(p).is_expression() for p in parts)
+    return files.origin(cursor) == FileOrigin.LISTED or any(kind(p).is_expression() for p in parts)
 
 
 def _with_evaluated_default(parameter: Parameter, versions: list[Cursor]) -> Parameter:
@@ -280,11 +280,11 @@ def _with_evaluated_default(parameter: Parameter, versions: list[Cursor]) -> Par
 
 
 def _headers_of(
-    declaration: Cursor, files: Files, tree: IncludeTree, source: Path
+    declaration: Cursor, files: FileIndex, tree: IncludeTree, source: Path
 ) -> Iterator[Path]:
     """What the source itself includes is most likely to stand alone, unless that is CUDA."""
     for part in declarations_in(declaration.type):
-        if files.origin(part) == Origin.INCLUDED:
+        if files.origin(part) == FileOrigin.INCLUDED:
             chain = tree.chain(cursors.file_name(part))
             headers = [path for path in chain if not files.is_listed(path)]
             yield chain[0] if language_of(source) == "cuda" else headers[-1]

@@ -13,14 +13,14 @@ from torchbindgen.readers.headers.libclang.comments import documentation
 from torchbindgen.readers.headers.request import HeaderRequest, split_flag
 
 
-class Origin(Enum):
+class FileOrigin(Enum):
     LISTED = auto()  # a header that the user named
     INCLUDED = auto()  # a non-system header that one of those includes
     FRONTEND = auto()  # libtorch's C++ frontend
     SYSTEM = auto()
 
 
-USER = (Origin.LISTED, Origin.INCLUDED)
+USER = (FileOrigin.LISTED, FileOrigin.INCLUDED)
 
 
 def _decode(data: bytes) -> str:
@@ -31,7 +31,7 @@ def _raw_lines(path: Path) -> list[bytes]:
     return path.read_bytes().splitlines() if path.is_file() else []
 
 
-class Files:
+class FileIndex:
     def __init__(self, request: HeaderRequest, headers: Iterable[Path]) -> None:
         """`headers` are the files of which all is to be read, resolved."""
         self._listed = set(headers)
@@ -39,33 +39,33 @@ class Files:
         self._include_dirs = [Path(path).resolve() for path in split_flag(request.flags, "-I")[0]]
         system_dirs = (Path(path).resolve() for path in split_flag(request.flags, "-isystem")[0])
         self._system_dirs = sorted(system_dirs, key=lambda folder: -len(folder.parts))
-        self._places: dict[str, tuple[Path, Origin]] = {}
+        self._places: dict[str, tuple[Path, FileOrigin]] = {}
         self._raw_lines = cache(_raw_lines)
         self._lines = cache(lambda path: list(map(_decode, self._raw_lines(path))))
 
-    def _place(self, cursor: Cursor) -> tuple[Path, Origin]:
+    def _place(self, cursor: Cursor) -> tuple[Path, FileOrigin]:
         name = cursors.file_name(cursor)
         if name not in self._places:
             path = Path(name).resolve()
             if path in self._listed:
-                origin = Origin.LISTED
+                origin = FileOrigin.LISTED
             elif path.is_relative_to(self._frontend):
-                origin = Origin.FRONTEND
+                origin = FileOrigin.FRONTEND
             elif cursors.is_in_system_header(cursor) or not path.is_file():
-                origin = Origin.SYSTEM
+                origin = FileOrigin.SYSTEM
             else:
-                origin = Origin.INCLUDED
+                origin = FileOrigin.INCLUDED
             self._places[name] = path, origin
         return self._places[name]
 
-    def origin(self, cursor: Cursor) -> Origin:
+    def origin(self, cursor: Cursor) -> FileOrigin:
         return self._place(cursor)[1]
 
     def header(self, cursor: Cursor) -> str:
         """The file as one would #include it."""
         return self.header_at(*self._place(cursor))
 
-    def header_at(self, path: Path, origin: Origin = Origin.LISTED) -> str:
+    def header_at(self, path: Path, origin: FileOrigin = FileOrigin.LISTED) -> str:
         for folder in self._include_dirs if origin in USER else self._system_dirs:
             if path.is_relative_to(folder):
                 return path.relative_to(folder).as_posix()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from clang.cindex import TranslationUnit
 
-from torchbindgen.readers.headers.cache import Inputs
+from torchbindgen.readers.headers.cache import InputChecksums
 from torchbindgen.readers.headers.libclang.diagnostics import (
     MAIN_FILE,
     ParseError,
@@ -42,7 +42,7 @@ class Parser:
         self._nested: set[Path] = set()  # without a guard, and included by another header
         self.headers = list(self._given)  # resolved, in a working order, less those left out
         self.left_out: list[LeftOut] = []
-        self.inputs: Inputs = {}
+        self.inputs: InputChecksums = {}
 
     @property
     def includes(self) -> tuple[Path, ...]:

@@ -24,7 +24,7 @@ from torchbindgen.readers.headers.cache import libclang_identity
 from torchbindgen.readers.headers.request import CUDA_PATH, PREDEFINED, split_flag
 from torchbindgen.readers.headers.worker import interruptibly
 
-Variant: TypeAlias = Literal["plain", "extension", "cuda"]
+HeaderVariant: TypeAlias = Literal["plain", "extension", "cuda"]
 
 # Nothing in the plain header depends on these, but for the choice between the variants.
 _FOR_USERS_CODE = ("TORCH_EXTENSION_NAME", "TORCH_API_INCLUDE_EXTENSION_H", "C10_CUDA_NO_CMAKE")
@@ -34,7 +34,7 @@ class PrecompiledHeader:
     """The headers are checked once for each object, so make a new one for each reading."""
 
     def __init__(
-        self, flags: Sequence[str], frontend: Path, cache: Path, variant: Variant = "plain"
+        self, flags: Sequence[str], frontend: Path, cache: Path, variant: HeaderVariant = "plain"
     ) -> None:
         self.flags = _bearing_on_libtorch(flags, frontend)
         if variant == "cuda":
@@ -56,7 +56,7 @@ class PrecompiledHeader:
         assert self._identity is not None
         return self._identity
 
-    def variant(self, variant: Variant) -> "PrecompiledHeader":
+    def variant(self, variant: HeaderVariant) -> "PrecompiledHeader":
         if variant not in self._variants:
             self._variants[variant] = PrecompiledHeader(*self._given, variant)
         return self._variants[variant]

@@ -18,11 +18,11 @@ from clang.cindex import (
 from torchbindgen.errors import UserError
 from torchbindgen.model.fingerprints import checksum, file_checksum
 from torchbindgen.model.project import Language, language_of
-from torchbindgen.readers.headers.cache import Inputs
+from torchbindgen.readers.headers.cache import InputChecksums
 from torchbindgen.readers.headers.include_search import SearchPath
 from torchbindgen.readers.headers.libclang import cursors, dialects
 from torchbindgen.readers.headers.libclang.diagnostics import MAIN_FILE, errors, explain
-from torchbindgen.readers.headers.libclang.precompiled import PrecompiledHeader, Variant
+from torchbindgen.readers.headers.libclang.precompiled import HeaderVariant, PrecompiledHeader
 from torchbindgen.readers.headers.request import split_flag
 from torchbindgen.readers.headers.worker import stop_if_abandoned
 
@@ -48,7 +48,7 @@ class Clang:
         self._flags = tuple(flags)
         self._precompiled = precompiled
         self._search = SearchPath.of(flags)
-        self._variants: dict[tuple[Path, ...], Variant] = {}
+        self._variants: dict[tuple[Path, ...], HeaderVariant] = {}
 
     def parse(
         self,
@@ -82,7 +82,7 @@ class Clang:
                 return unit
         return attempt(precompiled.path())  # the cache may have been deleted meanwhile
 
-    def variant_for(self, source: str | Path) -> Variant:
+    def variant_for(self, source: str | Path) -> HeaderVariant:
         files = _files_named(source)
         if _language(files) != "c++":
             return "cuda" if _language(files) == "cuda" else "plain"
@@ -94,9 +94,9 @@ class Clang:
             )
         return self._variants[files]
 
-    def inputs(self, unit: TranslationUnit) -> Inputs:
+    def inputs(self, unit: TranslationUnit) -> InputChecksums:
         """What the unit read after libtorch, and what it would read if that appeared."""
-        found: Inputs = {}
+        found: InputChecksums = {}
         for error in errors(unit):
             if error.missing_header and error.places:
                 folders = [Path(error.places[0].file).parent]
@@ -113,7 +113,7 @@ class Clang:
         return {path: file_checksum(path) for path in self._search.watched(own_texts)} | found
 
 
-def precompile(flags: Sequence[str], variant: Variant, target: Path) -> list[str]:
+def precompile(flags: Sequence[str], variant: HeaderVariant, target: Path) -> list[str]:
     """Saves <torch/torch.h> in `target`, and returns the headers that went into it."""
     text = "#include <torch/torch.h>\n"
     if variant != "plain":

@@ -15,10 +15,10 @@ _NONE: frozenset[Quantity] = frozenset()
 
 
 def size_facts(function: FunctionScan) -> SizeFacts:
-    return _Reader(function).facts
+    return _SizeReader(function).facts
 
 
-class _Reader:
+class _SizeReader:
     def __init__(self, function: FunctionScan) -> None:
         self._function = function
         self.facts = SizeFacts()

@@ -51,19 +51,19 @@ _TEMPLATES = (CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECI
 _CLASSES = frozenset({*cursors.RECORDS, *_TEMPLATES})
 _MEMORY = re.compile(rf"(\.|->)(template )?({'|'.join(sorted(library.MEMORY))})\b")
 
-_Role = Literal["constructor", "destructor", "method", "function"]
+_FunctionKind = Literal["constructor", "destructor", "method", "function"]
 
 
 def read_code(unit: TranslationUnit) -> tuple[UnitFacts, list[Forward]]:
     """With the definitions of the functions that may turn out to be kernels."""
     try:
-        reader = _Reader(unit)
+        reader = _UnitReader(unit)
         return reader.code, reader.kernels
     finally:
         shapes.forget(unit)
 
 
-class _Reader:
+class _UnitReader:
     def __init__(self, unit: TranslationUnit) -> None:
         self.code = UnitFacts()
         self.kernels: list[Forward] = []
@@ -132,7 +132,7 @@ class _Reader:
         return FunctionScan(cursors.parameters(cursor), result, statements, initialisers, implied)
 
     def _summary(
-        self, function: FunctionScan, key: str, name: str, cursor: Cursor, role: _Role
+        self, function: FunctionScan, key: str, name: str, cursor: Cursor, role: _FunctionKind
     ) -> Body:
         writes = set() if role == "destructor" else set(field_writes(function))
         is_getter = role == "method" and accessed_field(cursor) is not None
@@ -282,7 +282,7 @@ class _Reader:
         return any(shape_of(each.type).kind == TypeKind.DEPENDENT for each, _ in unknown)
 
 
-def _role(function: Cursor) -> _Role:
+def _role(function: Cursor) -> _FunctionKind:
     if cursors.is_constructor(function):
         return "constructor"
     if kind(function) == CursorKind.DESTRUCTOR:

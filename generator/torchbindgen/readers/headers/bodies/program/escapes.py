@@ -93,7 +93,7 @@ class Escapes:
                     return _all_flows(body, calls)
         return set(memory.visible_flows())
 
-    def _call(self, handover: Handover) -> "_Call":
+    def _call(self, handover: Handover) -> "_ResolvedCall":
         bodies = self._program.bodies
         keys = self._program.resolve(handover.callee)
         seen = [key for key in keys if key in bodies]
@@ -102,10 +102,10 @@ class Escapes:
         else:
             flows = set[_Flow]().union(*(self._blurred[key] for key in seen))
         count = max((bodies[key][0].parameter_count for key in seen), default=0)
-        return _Call(handover, flows, count, is_unseen=len(seen) < len(keys))
+        return _ResolvedCall(handover, flows, count, is_unseen=len(seen) < len(keys))
 
 
-class _Call(NamedTuple):
+class _ResolvedCall(NamedTuple):
     handover: Handover
     flows: set[_Flow]  # of all that it may run
     parameter_count: int
@@ -126,7 +126,7 @@ class _Call(NamedTuple):
             _assume_the_worst(memory, handover)
 
 
-def _all_flows(body: Body, calls: Sequence[_Call]) -> set[_Flow]:
+def _all_flows(body: Body, calls: Sequence[_ResolvedCall]) -> set[_Flow]:
     """The most that a body could do. It reaches a global only if it or a callee names one."""
     own = [Place("own", index) for index in range(body.parameter_count)]
     if body.role != "function":

@@ -13,8 +13,8 @@ from typing import TypeAlias
 from torchbindgen.readers.headers.bodies.facts import RESULT, SIZE, Quantity, SizeCall
 from torchbindgen.readers.headers.bodies.program.graph import Program
 
-_Variable: TypeAlias = tuple[str, Quantity]  # a function's key, and a name in it
-_Edges: TypeAlias = dict[_Variable, set[_Variable]]
+_LocalQuantity: TypeAlias = tuple[str, Quantity]  # a function's key, and a name in it
+_Edges: TypeAlias = dict[_LocalQuantity, set[_LocalQuantity]]
 
 
 class SizeBranches:
