@@ -44,7 +44,7 @@ def load(
 
 
 def _plain(value: object) -> object:
-    """As TOML would have it."""
+    """The value as TOML would give it: a path as text, and any collection as a list."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Iterable) and not isinstance(value, str):

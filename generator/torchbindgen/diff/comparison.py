@@ -65,7 +65,7 @@ class _ApiComparison:
         )
 
     def member_changes(self, old: Spec, new: Spec) -> Iterator[tuple[Change, bool]]:
-        """Each change, as yet without a subject, and whether the member is an inherited one."""
+        """The changes, as yet without subjects, each with whether its member is inherited."""
         names = (
             self.old
             if is_javadoc_only(new.sources) and not is_javadoc_only(old.sources)

@@ -135,7 +135,7 @@ class _Merge:
         )
 
     def _comments(self, start: Any, end: int) -> str:
-        """Those within text that goes, each on a line of its own. No fact holds a `#`."""
+        """The comments in text that is to be removed, one to a line. No fact holds a `#`."""
         lines = self._text[start.index : end].splitlines()
         comments = [line[line.index("#") :] for line in lines if "#" in line]
         return "".join(f"{' ' * start.column}{comment}\n" for comment in comments)

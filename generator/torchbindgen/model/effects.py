@@ -45,7 +45,7 @@ class Effects:
     # It reads or writes a tensor's memory, as with `data_ptr`, itself or in a helper.
     touches_memory: bool = False
     # The symbols of the free functions with external linkage that it calls and that touch memory.
-    # Those are no helpers, as each may be an operator of its own.
+    # Such a function does not count as a helper, as it may be an operator of its own.
     kernels: tuple[str, ...] = ()
     size_branches: tuple[str, ...] = ()  # the functions in which it branches or loops on a size
     # About the world. Each has qualified names, for messages.
@@ -62,10 +62,10 @@ class Effects:
 
 @dataclass(frozen=True, kw_only=True)
 class ClassEffects:
-    """Of one of the user's classes and its bases, whether a header or a source defines it."""
+    """The effects of a user's class and its bases, whether a header or a source defines it."""
 
     name: str  # qualified, without template arguments
-    # Of all its constructors, field initialisers and `reset`. None if one has no body to read.
+    # The effects of its constructors, field initialisers and `reset`. None if a body is unreadable.
     construction: Effects | None = field(default_factory=Effects)
     forward: Effects | None = field(default_factory=Effects)  # of all its overloads, likewise
     destruction: Effects = field(default_factory=Effects)  # as far as it can be read

@@ -36,7 +36,7 @@ def file_checksum(path: str | Path) -> str | None:
 
 
 def digest(*values: object) -> str:
-    """Of plain values, whose `repr` is the same in every process."""
+    """A checksum of plain values, whose `repr` must be the same in every process."""
     return checksum(repr(values).encode())
 
 
@@ -52,7 +52,7 @@ class Fingerprints:
             self._known = dict(json.loads(record.read_bytes()))
 
     def of(self, path: str | Path) -> str | None:
-        """As `file_checksum`."""
+        """The file's checksum, as `file_checksum` gives it."""
         name = os.fspath(path)
         try:
             found = os.stat(name)  # noqa: PTH116 - making a Path would take longer than the call

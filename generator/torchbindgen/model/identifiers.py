@@ -16,5 +16,5 @@ CPP_KEYWORDS = frozenset(_KEYWORDS.split())
 
 
 def is_identifier(text: str) -> bool:
-    """By its characters, so a keyword is one too."""
+    """Whether its characters make an identifier. A keyword counts as one."""
     return text.isidentifier() or (text.isprintable() and NAME.fullmatch(text) is not None)

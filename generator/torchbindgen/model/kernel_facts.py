@@ -60,7 +60,7 @@ class KernelFacts:
     place: str = field(default="", compare=False, metadata={"stored": False})  # "file:line"
 
     def over(self, earlier: "KernelFacts | None") -> "KernelFacts":
-        """These, and the earlier ones of which these say nothing."""
+        """The facts of both. Where both state one, `self` wins over `earlier`."""
         if earlier is None:
             return self
         if self.results is not None or self.cases is not None:
@@ -68,7 +68,7 @@ class KernelFacts:
         return replace(earlier, **{key: v for key, v in vars(self).items() if v is not None})
 
     def as_data(self) -> dict[str, object]:
-        """As a file has them."""
+        """The stated facts as plain data, in the form that an override file has."""
         return dataclasses.asdict(replace(self, place=""), dict_factory=_stated)
 
     @property

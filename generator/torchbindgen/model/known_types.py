@@ -18,7 +18,7 @@ DATASETS = "torch::data::datasets"
 BATCH_DATASET = f"{DATASETS}::BatchDataset"
 EXAMPLE = "torch::data::Example"
 
-# With the bits that each needs to hold its values as a signed number.
+# The integer types, with the bits that each needs to hold its values as a signed number.
 INTEGERS = {
     **{"char": 8, "int8_t": 8, "uint8_t": 9, "short": 16, "unsigned short": 17, "int": 32},
     **{"unsigned int": 33, "int64_t": 64, "long long": 64, "size_t": 65, "unsigned long long": 65},
@@ -137,7 +137,7 @@ LOCKS = STATELESS | {
     "std::condition_variable_any",
 }
 UNCOPYABLE = STATELESS | {"std::atomic", "std::thread", "std::future", "std::promise"}
-# These also take values that another overload is meant for.
+# Types that also take values meant for another overload, as a `double` takes an int.
 WIDE = FLOATS | {"c10::Scalar", FUNCTION, ANY_MODULE, "c10::IValue"}
 # C++ takes these by mutable reference to use them, and not to give a new one back.
 INPUTS = frozenset({"at::Generator", FUNCTION, *STREAMS})

@@ -14,7 +14,7 @@ def cpp_string(text: str) -> str:
 
 
 def cpp_text(text: str) -> str:
-    """For prose, which people read in the source too: a literal for each line, with few escapes."""
+    """Prose as C++ literals, one for each line and with few escapes, so that it stays readable."""
     literals = []
     for line in text.splitlines(keepends=True) or [""]:
         escaped = (_ESCAPES.get(c, c if c.isprintable() else cpp_string(c)[1:-1]) for c in line)

@@ -32,7 +32,7 @@ _EXPECTED = {
 
 
 class _NameFault(ValueError):
-    """Its arguments are the key and the cause."""
+    """A fault in a name. The exception's arguments are the key and the cause."""
 
 
 def stored_fields(record: type) -> list[dataclasses.Field[Any]]:

@@ -16,7 +16,7 @@ _UNLIMITED_WIDTH = 2**30
 
 
 class _QuotingDumper(yaml.CSafeDumper):
-    """Also quotes text that only YAML 1.2 takes for a number, such as `1e-5`."""
+    """A dumper that also quotes text that only YAML 1.2 takes for a number, such as `1e-5`."""
 
 
 _QuotingDumper.add_implicit_resolver("tag:yaml.org,2002:float", NOT_TEXT, None)

@@ -64,7 +64,7 @@ def distinct(declared: Sequence[str], wanted: Sequence[str], reserved: Iterable[
 
 
 def enumerators(spec: Enum) -> dict[str, str]:
-    """By C++ name. In an enum.Enum, `_sunder_` and `__dunder__` names are no members."""
+    """The Python names, by C++ name. An enum.Enum has no `_sunder_` or `__dunder__` members."""
     declared = [value.name for value in spec.values]
     wanted = [f"{name}_" if _OF_ENUMS.fullmatch(name) else name for name in map(legal, declared)]
     given = distinct(declared, wanted, ("mro", "classmethod", RUNTIME))

@@ -307,7 +307,7 @@ def _with_unbound_variables(
 
 
 def _in_definition_order(inventory: Inventory, entries: list[Entry]) -> Iterable[Entry]:
-    """By name, except that a class follows its base and the classes nested in it."""
+    """The entries by name, except that a class follows its base and the classes nested in it."""
     by_name = {entry.python: entry for entry in entries}
     ordered: dict[str, Entry] = {}
 

@@ -60,7 +60,7 @@ class SpecIndex:
         return frozenset(node.name for cpp in set(types) for node in cpp.walk())
 
     def members(self, spec: Spec) -> list[SpecMember]:
-        """Those that the spec declares itself. They are the same objects on every call."""
+        """The members that the spec declares itself. They are the same objects on every call."""
         return self._members[respell(spec.cpp)]
 
     def with_ancestors(self, spec: Spec) -> list[Spec]:
@@ -73,7 +73,7 @@ class SpecIndex:
         return found
 
     def visible_members(self, spec: Spec) -> list[SpecMember]:
-        """Its own members and the inherited ones that no nearer name hides."""
+        """The spec's own members, and the inherited ones that no nearer name hides."""
         visible = list(self.members(spec))
         for ancestor in self.with_ancestors(spec)[1:]:
             # A private override leaves the method callable through the base.

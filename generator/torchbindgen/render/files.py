@@ -61,7 +61,7 @@ def render(
 
 
 def _needs_of_shards(plan: Plan, sources: Mapping[str, str]) -> str:
-    """For the build. Nothing has read an override's C++, so that may need any of libtorch."""
+    """What each shard includes, for the build. An override's unread C++ may need all libtorch."""
     for_overrides = ["torch/all.h"] if plan.extra_cpp or plan.mapped_types else []
     needs = {
         f"shard_{number}.cpp": {

@@ -27,7 +27,7 @@ _CPP_STYLE = {
 
 
 def formatted(sources: dict[str, str]) -> dict[str, str]:
-    """By file name, whose suffix tells a stub from a module."""
+    """The formatted sources, by file name. The suffix tells a stub from a module."""
     return _rewritten([find_ruff_bin(), "format", *_OPTIONS], sources)
 
 

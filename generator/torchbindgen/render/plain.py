@@ -99,14 +99,14 @@ class _Places:
         return quoting.cmake_string("" if relative == "." else f"/{relative}", flag + _ROOT)
 
     def word(self, word: Path | str) -> str:
-        """Of a command line. It may be a path, or a flag that ends in one."""
+        """A word of a command line, quoted for CMake. It may be a path, or a flag ending in one."""
         match = re.fullmatch(r"(-[A-Za-z]+|-Wl,-rpath,)?(/.*)", str(word))
         return (
             self.path(Path(match[2]), match[1] or "") if match else quoting.cmake_string(str(word))
         )
 
     def flags(self, words: Iterable[str]) -> str:
-        """For a variable such as CMAKE_CXX_FLAGS, which a shell splits."""
+        """The words as the value of a variable such as CMAKE_CXX_FLAGS, which a shell splits."""
         spelled = []
         for word in words:
             inner = self.word(word)[1:-1]

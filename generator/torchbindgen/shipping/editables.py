@@ -103,7 +103,7 @@ def _link(place: Path, package: Path) -> None:
 
 
 def _requirements(project: Project, release: str) -> list[str]:
-    """With torchbindgen at hand, the package follows an upgrade of torch like any other edit."""
+    """The install's requirements. With torchbindgen at hand, it follows an upgrade of torch."""
     if not isolated_environment():
         return ["torch"]
     requirements = [f"torch=={release}"]

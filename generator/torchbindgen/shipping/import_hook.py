@@ -28,7 +28,7 @@ def signature(path: str) -> list[int] | list[str] | None:
 
 
 def torch_release() -> str:
-    """Without importing torch."""
+    """The release of the installed torch, found without importing it."""
     import re
     from importlib.util import find_spec
 
@@ -76,7 +76,7 @@ class Finder:
         )
 
     def _rebuild(self) -> None:
-        """In another process, as the settings are relative to the project's folder."""
+        """Builds in another process, as the settings are relative to the project's folder."""
         import subprocess
         from importlib.util import find_spec
         from tempfile import TemporaryFile

@@ -32,7 +32,7 @@ def search_folders(settings: Settings) -> list[Path]:
 
 
 def other_inputs(settings: Settings) -> list[Path]:
-    """Those that are not C++. The specs are among them unless each build writes them anew."""
+    """The inputs that are not C++. The specs are among them unless each build writes them anew."""
     specs = settings.spec_folder / OVERRIDES if settings.has_inputs else settings.spec_folder
     databases = [database_file(Path(path)) for path in settings.compile_commands]
     return [specs, *map(Path, settings.javadoc), *databases]

@@ -57,7 +57,7 @@ class Project:
     def pack_wheel(
         self, folder: Path, files: Mapping[Path, str], requires: Sequence[str], *, editable: bool
     ) -> Path:
-        """Of the project's own Python and `files`, which map to their paths in the wheel."""
+        """Packs the project's own Python, and `files`, which map to their paths in the wheel."""
         self._wheels.additions = {
             "force_include": {str(path): name for path, name in files.items()},
             "dependencies": list(requires),
@@ -71,7 +71,7 @@ class Project:
         return Path(wheel)
 
     def pack_sdist(self, folder: Path, needed: Iterable[Path]) -> Path:
-        """Of what hatchling selects, and of the `needed` files even if git ignores them."""
+        """Packs what hatchling selects, and the `needed` files even if git ignores them."""
         with _blaming_the_file():
             builder = SdistBuilder(str(Path.cwd()), config=self._document)
             self._exclude_products(builder)
@@ -179,7 +179,7 @@ def _option(builder: WheelBuilder | SdistBuilder, key: str, default: Any) -> Any
 
 
 def _pattern(path: Path) -> str:
-    """For this path alone, in the language of `.gitignore`."""
+    """A `.gitignore` pattern that matches this path alone."""
     inside = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
     return "/" + re.sub(r"[][*?\\]", r"\\\g<0>", str(inside))
 

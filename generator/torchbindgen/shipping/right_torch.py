@@ -43,7 +43,7 @@ def isolated_environment() -> Path | None:
 
 
 def users_package(name: str) -> Path | None:
-    """Its folder in the environment that an isolated build is for, if that can be seen."""
+    """The package's folder in the environment that an isolated build is for, if it can be seen."""
     # pip runs the user's own Python, and hides its packages with these two variables.
     hiding = ("PYTHONPATH", "PYTHONNOUSERSITE")
     environment = {key: value for key, value in os.environ.items() if key not in hiding}
@@ -118,7 +118,7 @@ def _pins_torch(project: Project) -> bool:
 
 
 def _version_in(file: Path) -> str:
-    """With its local part, such as 2.13.0+cpu, which the metadata of a wheel may lack."""
+    """Torch's version with its local part, such as 2.13.0+cpu, which wheel metadata may lack."""
     match = re.search(r"__version__ = ['\"]([^'\"]+)", file.read_text(encoding="utf-8"))
     if not match:
         raise UserError("it does not give torch's version", file)

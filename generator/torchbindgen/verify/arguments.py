@@ -18,7 +18,7 @@ def call_with(callee: Callable[..., Any], arguments: Arguments) -> Any:
 
 
 def named_tensors(arguments: Arguments) -> dict[str, Tensor]:
-    """By names such as `0` and `mask`, or `1.0` for the first tensor within argument 1."""
+    """The tensors, by names such as `0`, `mask`, or `1.0` for the first within argument 1."""
     return {
         str(key) if leaf is value else f"{key}.{index}": leaf
         for key, value in arguments.items()

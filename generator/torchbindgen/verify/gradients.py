@@ -36,7 +36,7 @@ class TrackedCall:
     def gradients(
         self, outputs: Sequence[Any], weights: Mapping[_K, Tensor]
     ) -> tuple[dict[str, Tensor | None], dict[_K, Tensor | None]]:
-        """Those of the tracked inputs and of the weights. Nothing is added to any `grad`.
+        """The gradients of the tracked inputs and of the weights. No `grad` is changed.
 
         A tensor that is frozen, or that the outputs do not depend on, has None.
         """

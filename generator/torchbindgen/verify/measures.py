@@ -45,7 +45,7 @@ def leaves(value: Any) -> list[Any]:
 
 
 def copied(value: Any) -> Any:
-    """With each tensor cloned. One that occurs twice stays one tensor."""
+    """The value with each tensor cloned. A tensor that occurs twice stays one tensor."""
     clones: dict[int, Tensor] = {}
 
     def clone(tensor: Tensor) -> Tensor:
@@ -84,7 +84,7 @@ def scaled_gap(
     atol: float | None = None,
     scale: float | None = None,
 ) -> Gap | None:
-    """With the dtype's tolerance, whose absolute part is scaled by the size of the values."""
+    """The gap under the dtype's tolerance, with its absolute part scaled to the values."""
     if not isinstance(python, Tensor | float):
         return gap(python, cpp)
     expected = torch.as_tensor(python)

@@ -21,7 +21,7 @@ def named_outputs(value: Any, name: str = "output") -> dict[str, Any]:
 
 
 def paired_outputs(original: Any, port: Any) -> dict[str, tuple[Any, Any]]:
-    """By the port's names. None stands for a value that one of them does not return."""
+    """Both models' outputs, by the port's names. None stands for one that is not returned."""
     expected, actual = named_outputs(original), named_outputs(port)
     if expected.keys() == actual.keys():
         return {name: (expected[name], value) for name, value in actual.items()}

@@ -111,7 +111,7 @@ def failing_layer(model: Module, arguments: Arguments) -> str:
 
 @contextmanager
 def repeatable_call() -> Iterator[None]:
-    """With one seed, and without the shortcuts in which one operator stands for many layers."""
+    """Fixes the seed, and turns off the shortcuts in which one operator stands for many layers."""
     was_fused = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
     torch.default_generator.manual_seed(0)

@@ -33,7 +33,7 @@ class Length(NamedTuple):
 def buffer_lengths(
     routine: Routine, stated: Mapping[str, int | str], mapped: Container[CppType]
 ) -> dict[int, Length]:
-    """By the position of each buffer. `stated` are an override's."""
+    """The length of each buffer, by its position. `stated` are the lengths in an override."""
     parameters = routine.parameters
     integers = [i for i, p in enumerate(parameters) if _is_integer(p.type)]
     extents = dict(routine.effects.extents) if routine.effects else {}
@@ -64,7 +64,7 @@ def points_to_elements(cpp: CppType) -> bool:
 def _of_text_or_handle(
     parameters: Sequence[Parameter], index: int, integers: Sequence[int]
 ) -> dict[int, Length]:
-    """These mean something without a length too, so an integer must look like one."""
+    """The length for text or a handle. Neither needs one, so an integer must look like a length."""
     pointer = parameters[index]
     is_text = pointer.type.decayed == known.C_STRING
     if is_text and not _words(pointer).isdisjoint(_OF_TEXT):
@@ -118,7 +118,7 @@ def _is_anothers(parameters: Sequence[Parameter], length: int, pointer: int) -> 
 
 
 def _is_named_after(length: Parameter, pointer: Parameter) -> bool:
-    """As `srcSize` is after `src`, and `keylen` after `key`."""
+    """Whether a length is named after a pointer: `srcSize` after `src`, `keylen` after `key`."""
     rest = {re.sub("(?<=.)(len|size)$", "", word) for word in _words(length) - _OF_LENGTHS}
     return _has_length_word(length) and bool(rest) and rest <= _words(pointer)
 

@@ -56,7 +56,7 @@ class Definition:
 def plain_overload(
     definition: Definition, callee: Callee, settable: Sequence[PythonParameter] = ()
 ) -> Overload:
-    """With C++'s own parameters. `settable` are a struct's keywords, which it sets afterwards."""
+    """An overload with C++'s own parameters. `settable` are a struct's keywords, set afterwards."""
     presets = {name: Constant(value) for name, value in definition.decided.defaults.items()}
     # Python need not give an output a first value, so those come last. If that moves one, only a
     # keyword can say which argument is meant.
@@ -97,7 +97,7 @@ def plain_overload(
 
 
 def twin_overload(definition: Definition, callee: Callee, twin: TwinCall) -> Overload:
-    """With the parameters of the torch class or function."""
+    """An overload with the parameters of the torch class or function."""
     before: list[PythonStep] = [*twin.checks]
     arguments = [twin.value_for(parameter) for parameter in callee.parameters]
     values = twin.keywords
@@ -113,7 +113,7 @@ def twin_overload(definition: Definition, callee: Callee, twin: TwinCall) -> Ove
 
 
 def options_overload(definition: Definition, callee: Callee, twin: TwinCall) -> Overload:
-    """With the twin's parameters up to the options object."""
+    """An overload with the twin's parameters up to the options object."""
     assert twin.options_parameter
     parameters: list[PythonParameter] = []
     arguments: list[Expression] = []

@@ -128,7 +128,7 @@ class Ownership:
         return not is_owning and bool(self.conversions.contents.pointees(cpp))
 
     def _type_of(self, operand: Operand) -> CppType:
-        """Without the reference, pointer or holder through which it is passed."""
+        """The operand's type, without the reference, pointer or holder that passes it."""
         if operand == "this":
             return self.owner
         cpp = self.routine.parameters[operand].type.decayed

@@ -160,7 +160,7 @@ class _Planner:
         )
 
     def _array(self, index: int, parameter: Parameter) -> BoundParameter:
-        """As in `const int (&sides)[3]`, where it is the elements that are const."""
+        """A reference to an array. In `const int (&sides)[3]`, the elements are const."""
         array = parameter.type.decayed
         is_const = next(node for node in array.walk() if node.name != ARRAY).const
         made = self._value(index, replace(parameter, type=array, default=None))

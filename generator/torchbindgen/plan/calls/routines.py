@@ -236,7 +236,7 @@ def _left_at_default(candidate: Candidate, bound: Sequence[BoundOverload]) -> st
 
 
 def _precedence(candidate: Candidate) -> tuple[bool, int]:
-    """Of overloads that look alike from Python, the first is kept: one that loses no digits."""
+    """A sort key for overloads that Python sees as one. The first is kept, and loses no digits."""
     types = [node.name for p in candidate.routine.parameters for node in p.type.walk()]
     return candidate.routine.const, -sum(name in ("double", "int64_t") for name in types)
 

@@ -28,7 +28,7 @@ _LISTED = ("Tensor", "Tensor?", "SymInt", "float", "bool", "str")
 
 
 class NoSchema(Exception):
-    """Its text says why."""
+    """A signature that no schema can state. The message says why."""
 
 
 def plan_schema(conversions: Conversions, native: Native, routine: Routine) -> Schema:

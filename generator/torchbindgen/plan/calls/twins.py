@@ -162,7 +162,7 @@ def _value(parameter: PythonParameter, argument: Argument) -> Expression:
 
 
 def _type_of(value: Expression) -> Annotation:
-    """For an argument that C++ lacks."""
+    """The annotation for a value of a twin's argument that C++ lacks."""
     if value == NONE:
         return NONE
     if isinstance(value, Constant) and isinstance(value.value, int | float | str):

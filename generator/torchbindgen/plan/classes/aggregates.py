@@ -9,7 +9,7 @@ from torchbindgen.plan.ir.cpp import BraceItem, Braces
 
 
 def fields_in_order(inventory: Inventory, spec: Class) -> Iterator[Field]:
-    """As C++ initialises them: those of each base first."""
+    """The fields in the order in which C++ initialises them, with each base's first."""
     for base in inventory.direct_bases(spec):
         if base in inventory.classes:
             yield from fields_in_order(inventory, inventory.classes[base])

@@ -117,7 +117,7 @@ class ConstructorPlanner:
         return Subject(self.spec.cpp, self.spec.cpp.short_name, routine)
 
     def _bind_braces(self) -> list[BoundOverload]:
-        """For an aggregate with a field that cannot be set afterwards."""
+        """Binds construction by braces, for an aggregate with a field that cannot be set later."""
         members = [member for member in self.spec.fields if not member.static]
         parameters = (Parameter(name=m.name, type=m.type, default=m.default) for m in members)
         escapes = (Escape(i, "this") for i, m in enumerate(members) if self._may_point(m))
@@ -169,7 +169,7 @@ class ConstructorPlanner:
         return len(list(leading))
 
     def _initialisers(self) -> Iterator[tuple[str, str | None]]:
-        """For the fields whose defaults may name other fields, as in `hidden = 4 * width`."""
+        """The initialisers of fields whose defaults may name others: `hidden = 4 * width`."""
         for public in self.fields.public[1:]:
             if public.field.default != "?":
                 continue

@@ -79,7 +79,7 @@ class _FieldPlanner:
         self.changing = effects.changing_fields if effects else None
 
     def add_base(self, base: CppType) -> None:
-        """One without a spec, such as a standard container, is state like any private field."""
+        """Adds a base without a spec, such as a standard container, as if a private field."""
         try:
             conversion = self.conversions.stored(base)
         except Unbindable:
@@ -168,7 +168,7 @@ class _FieldPlanner:
             self._publish(owner, member, row, replace(conversion, accepts=accepts))
 
     def _add_bits(self, owner: Class, member: Field) -> None:
-        """For a bit-field, or a number in an anonymous union or struct."""
+        """Adds a bit-field, or a number in an anonymous union or struct."""
         cpp = member.type
         is_scalar = self.contents.is_only_bytes(cpp) and not cpp.args and not cpp.const
         if member.access != "public" or not is_scalar or member.name in self.nearer:
@@ -210,7 +210,7 @@ class _FieldPlanner:
         return is_shown
 
     def _add_view(self, owner: Class, member: Field) -> bool:
-        """For a public pointer or view, whose object keeps alive what Python assigns to it."""
+        """Adds a public pointer or view, whose object keeps alive what Python assigns to it."""
         cpp = member.type.decayed
         if member.access != "public" or member.unsupported or member.type.is_reference:
             return False

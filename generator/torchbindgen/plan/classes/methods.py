@@ -118,7 +118,7 @@ class MethodPlanner:
         return special
 
     def function(self, python: str, member: str, calls: list[Candidate]) -> PythonFunction | None:
-        """For a special method, which stands for the C++ member of this name."""
+        """The special method `python`, which stands for the C++ member named `member`."""
         decided = replace(self.entry.decisions.member(member), rename=None)
         definition = self._definition(python, self.role, decided)
         bound = self.planner.bind(definition, member, calls)
@@ -157,7 +157,7 @@ class MethodPlanner:
         return routine.returns.name == POINTER and conversion.refers
 
     def report_ends(self) -> None:
-        """The one that `__iter__` calls is reported already, as bound or as skipped."""
+        """Reports `begin` and `end`, but for the one that planning `__iter__` has reported."""
         reported = {outcome.subject for outcome in self.collected.outcomes}
         ends = [r for each in self.own.values() for r in each if self._only_iterates(r)]
         ends = [routine for routine in ends if self._subject(routine) not in reported]
@@ -167,7 +167,7 @@ class MethodPlanner:
             self._report(ends, "skipped", "it serves iteration, which is not bound")
 
     def python_name(self, owner: Class, routine: Routine) -> str | None:
-        """Of a method that the class declares or inherits. None if Python does not see it."""
+        """The Python name of an own or inherited method. None if Python does not see it."""
         declarer = self.inventory.types.get(owner.cpp, self.entry)
         decided = declarer.decisions.member(routine.name, names.legal(routine.name))
         return None if decided.skip else decided.rename or self._default_name(routine.name)
@@ -284,7 +284,7 @@ class MethodPlanner:
         )
 
     def _add_accessors(self, python: str, option: Option) -> None:
-        """For an option whose setter may do more than assign."""
+        """Adds a getter and a setter, for an option whose setter may do more than assign."""
         name, cpp = option.name, option.type
         itself = CppType(REFERENCE, (self.spec.cpp,))
         value = Parameter(name="value", type=CppType(REFERENCE, (replace(cpp, const=True),)))

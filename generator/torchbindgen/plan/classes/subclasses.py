@@ -63,7 +63,7 @@ def plan_virtuals(
         )
     for virtual in virtuals:  # another overload can be overridden
         sealed.pop(virtual.python, None)
-    # It could have pure methods. Those of the standard library's usual bases have none.
+    # A base without a spec could have pure methods. The standard library's usual bases have none.
     unknown = [
         base
         for base in spec.bases

@@ -33,13 +33,13 @@ class Decisions:
         self._claimed: set[str] = set()
 
     def set_member_names(self, member_names: Mapping[str, str], reserved: Collection[str]) -> None:
-        """For a class, once its bases have theirs. `reserved` are those that no member gets."""
+        """Sets a class's member names, after its bases'. No member gets one of `reserved`."""
         self.member_names = member_names
         self._reserved = reserved
         self._claimed = {*member_names, *member_names.values()}
 
     def member(self, name: str, *others: str) -> MemberOverride:
-        """By its C++ name, or by its Python name or `others` unless they are another member's.
+        """A member's override, by C++ name, or by Python name or `others` if not another member's.
 
         It has a `rename` wherever `names.legal` alone would not give its Python name.
         A class's own keys also serve its constructor.
@@ -64,11 +64,11 @@ class Decisions:
         return name.isidentifier() and python == names.legal(name, self._reserved)
 
     def spelling(self, name: str) -> str:
-        """Of a function, a member or a parameter, before it is made legal."""
+        """The Python spelling of a function, member or parameter, before it is made legal."""
         return names.snake_case(name) if self.whole.snake_case else name
 
     def parameter_names(self, parameters: Sequence[Parameter], taken: Iterable[str]) -> list[str]:
-        """They serve the generated C++ too, where `Default` or `Errno` needs its capital."""
+        """The parameters' names, for C++ too, where `Default` or `Errno` needs its capital."""
         if self.whole.snake_case:
             taken = {*taken, *CPP_KEYWORDS, "errno", "linux", "unix"}
         declared = [parameter.name for parameter in parameters]

@@ -96,7 +96,7 @@ class Inventory:
         self.entries = self._with_distinct_names([*filter(None, map(self._entry, public))])
         # The bound classes and enums.
         typed = {e.spec.cpp: e for e in self.entries if isinstance(e.spec, Class | Enum)}
-        # Those that C++ only declares.
+        # The classes that C++ only declares, as in `struct Context;`.
         self.handles = {s.cpp: typed.pop(s.cpp) for s in classes if s.incomplete and s.cpp in typed}
         self.types = typed
         self.left_out += (
@@ -136,7 +136,7 @@ class Inventory:
         return [spec, *(base for base in known if base.cpp != known_types.MODULE)]
 
     def direct_bases(self, spec: Class) -> list[CppType]:
-        """In the order in which it names them."""
+        """The class's direct bases, in the order in which it names them."""
         further = {base for owner in self.chain(spec)[1:] for base in owner.bases}
         return [base for base in spec.bases if base not in further]
 
@@ -164,11 +164,11 @@ class Inventory:
         return self._by_operand.find(operand)
 
     def instantiations_in(self, classes: Iterable[CppType]) -> list[Function]:
-        """Those of these classes' member templates that overrides name."""
+        """The instantiations that overrides name of these classes' member templates."""
         return self._instantiations.find(*map(str, classes))
 
     def decisions_of(self, cpp: CppType) -> Decisions | None:
-        """Of a class, enum, function or variable. None unless it is bound."""
+        """The decisions for a class, enum, function or variable. None unless it is bound."""
         return self._decisions.get(cpp)
 
     def full_name(self, entry: Entry) -> str:
@@ -179,7 +179,7 @@ class Inventory:
         return entry.name if entry.module == module else f"_package.{entry.python}"
 
     def aliases(self, entry: Entry) -> Iterator[str]:
-        """Its further dotted names. Each is given out once."""
+        """The entry's further dotted names. Each is given out once."""
         declared = entry.spec.aliases if isinstance(entry.spec, Class) else ()
         wanted = [*entry.decisions.whole.aliases]
         for alias in map(parse_type, declared):
@@ -261,7 +261,7 @@ class Inventory:
         return Entry(spec, module, names.legal(decisions.whole.rename or name), twin, decisions)
 
     def _with_distinct_names(self, entries: list[Entry]) -> list[Entry]:
-        """Those whose names needed no change choose first, so `in_` does not give way to `in`."""
+        """The entries, with distinct names. Unchanged names choose first: `in_` before `in`."""
 
         def is_changed(entry: Entry) -> bool:
             own = entry.decisions.whole.rename or self._short_name(entry.spec)
@@ -339,7 +339,7 @@ class Inventory:
 
 
 def headers_of(spec: Spec) -> str:
-    """For messages about drift. Torch's version says nothing about another library's headers."""
+    """The spec's headers, in words for a message about drift. Only libtorch's have a version."""
     is_libtorch = names.is_libtorch(spec.cpp)
     return f"the headers of torch {spec.torch}" if is_libtorch else "the given headers"
 
@@ -349,6 +349,6 @@ def _is_instantiation(spec: Spec) -> bool:
 
 
 def _precedence(spec: Spec) -> tuple[bool, bool]:
-    """Of two that want one name, the first has it."""
+    """A sort key for specs that want the same name. The first gets it."""
     is_template = isinstance(spec, Function) and all(each.unsupported for each in spec.overloads)
     return isinstance(spec, Variable), is_template

@@ -16,7 +16,7 @@ from torchbindgen.plan.entities.decisions import Decisions
 def name_members(
     chain: Iterable[Class], decisions: Decisions, bases: Iterable[Decisions], taken: Collection[str]
 ) -> dict[str, str]:
-    """By C++ name. `bases` are those of the bound ancestors, nearest first."""
+    """The members' Python names, by C++ name. `bases` has each bound ancestor's, nearest first."""
     inherited: dict[str, str] = {}
     for base in bases:
         for name, python in base.member_names.items():

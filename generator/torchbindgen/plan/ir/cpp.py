@@ -87,7 +87,7 @@ class AssignItem:
 
 @dataclass(frozen=True)
 class CallOperator:
-    """By its symbol, since no name reaches a friend that is declared only in its class."""
+    """An operator called by its symbol, as no name reaches a friend declared only in its class."""
 
     symbol: str
     is_reflected: bool = False  # the object is the right operand

@@ -40,7 +40,7 @@ class Subject:
 
 
 def overload_name(name: str, routine: Routine) -> str:
-    """As the report spells it, and as an override may."""
+    """An overload as the report spells it, and as an override may: `Net::size(int) const`."""
     parameters = ", ".join(str(parameter.type) for parameter in routine.parameters)
     qualifier = " const" if routine.const else ""
     return f"{name}({parameters}){qualifier}"

@@ -109,7 +109,7 @@ class CallNative:
     form: Literal["function", "method", "reset", "constructor"]
     native: str
     arguments: tuple[Expression, ...] = ()
-    passing: tuple[Expression, ...] = ()  # those whose state in Python must reach C++ first
+    passing: tuple[Expression, ...] = ()  # arguments whose state in Python must reach C++ first
     within: Code | None = None  # a context manager
     # For a struct's constructor: the options and fields to set afterwards.
     values: tuple[tuple[str, Expression], ...] = ()

@@ -86,7 +86,7 @@ class LambdaArguments:
         return ordered
 
     def match(self, native: Native, given: Sequence[Expression]) -> Iterator[Expression]:
-        """One for each of the native's parameters, as if no options were taken apart."""
+        """A value for each of the native's parameters, as if no options were taken apart."""
         remaining = iter(given)
         for parameter in native.parameters:
             if parameter.passing != "assembled":
@@ -140,7 +140,7 @@ class LambdaArguments:
             self.statements.append(Evaluate(operation("=", Member(target, member), value), when))
 
     def visible(self) -> dict[str, Typed]:
-        """With the further names that an override has for options."""
+        """The names that an override's code can use, with its further names for options."""
         names = dict(self.names)
         for name, value in self._assigned.items():
             if isinstance(value, Name) and value.dotted in names:

@@ -116,7 +116,7 @@ class DefPlanner:
             for i, parameter in enumerate(native.parameters)
         ]
         self.body: list[Statement] = [*self.arguments.statements]
-        # These follow the call of a constructor, but their parameters must be known before.
+        # The assignments follow the constructor's call, but their parameters must be known first.
         self.arguments.statements = []
         self.arguments.assignments(
             operation("*", Symbol("made_")), self.cpp, dict(self.planned.values)

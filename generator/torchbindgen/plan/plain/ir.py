@@ -71,7 +71,7 @@ class Property:
 
 @dataclass(frozen=True)
 class MethodProperty:
-    """One that an override makes of methods."""
+    """A property that an override makes of methods."""
 
     name: str
     getter: str
@@ -87,7 +87,7 @@ class Overridable:
     routine: Routine
     python: str
     parameters: tuple[str, ...]
-    by_address: frozenset[str]  # those that Python must see themselves, and not as copies
+    by_address: frozenset[str]  # parameters that Python must see themselves, and not as copies
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +134,7 @@ class PlainEnum(Bound):
 @dataclass(frozen=True, kw_only=True)
 class PlainFunction(Bound):
     defs: tuple[Def, ...]
-    prototypes: tuple[Routine, ...]  # of one that no header declares
+    prototypes: tuple[Routine, ...]  # its declarations, if no header has them
 
 
 @dataclass(frozen=True, kw_only=True)

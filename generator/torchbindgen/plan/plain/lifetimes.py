@@ -44,7 +44,7 @@ def plan_lifetimes(
     found = Lifetimes()
 
     def position(operand: Holder) -> int | None:
-        """As pybind11 counts. None unless it is an object of Python's."""
+        """The operand's index as `py::keep_alive` counts. None unless it is a Python object."""
         if operand == "this" or (operand == "result" and constructs):
             return 1
         if operand == "result":
@@ -125,13 +125,13 @@ def _is_python_object(types: Types, native: Native) -> bool:
 
 
 def _may_point_to(types: Types, native: Native, source: Operand) -> bool:
-    """Whether the result that Python gets can, other than by a tensor's memory."""
+    """Whether the result in Python may point to `source`, other than by a tensor's memory."""
     cpp = native.returns.decayed
     is_text = cpp == known.C_STRING or cpp.name in ("std::string_view", known.ARRAY_REF)
     if cpp == VOID or is_text or isinstance(native.call, CallSetter):
         return False
     if cpp.name == POINTER or (native.returns.is_reference and types.is_object(cpp)):
-        # It leads to an object, and a converted value may have none within it.
+        # The result leads to an object, and a converted argument may have none within it.
         parts = () if source == "this" else native.parameters[source].type.walk()
         return source == "this" or any(map(types.is_object, parts))
     return bool(types.conversions.contents.pointees(cpp))

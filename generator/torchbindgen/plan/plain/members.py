@@ -89,7 +89,7 @@ def plan_defs(scope: Scope, tally: Tally, function: PythonFunction) -> list[Def]
 def read_variable(
     scope: Scope, variable: PythonVariable
 ) -> tuple[Symbol, Term, CppType, Annotation]:
-    """Its name in C++, and a copy of its value with that copy's types."""
+    """The variable's name in C++, a copy of its value, and that copy's C++ and Python types."""
     native = next(each for each in scope.binding.natives if each.name == variable.read)
     access, types, cpp = native.call, scope.types, native.returns.decayed
     if not isinstance(access, AccessVariable):

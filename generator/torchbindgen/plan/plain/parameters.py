@@ -59,7 +59,7 @@ class Taken:
         return self.stored != self.cpp and self.cpp not in (known.TENSOR, SCALAR, CHAR)
 
     def value(self, variable: Term | None = None) -> Term:
-        """Of one that is present. `variable` is a copy to read in place of the lambda's own."""
+        """The argument's value, if present. `variable` is a copy to read, not the lambda's own."""
         stored = variable or self.variable
         stored = operation("*", stored) if self.may_be_absent else stored
         if self.stored == self.cpp:

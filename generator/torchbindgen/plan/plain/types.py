@@ -70,14 +70,14 @@ class Types:
         return NONE if cpp == VOID else self._annotation(cpp.decayed, is_taken=False)
 
     def or_none(self, cpp: CppType) -> Annotation:
-        """For a stored value, where None stands for an undefined tensor."""
+        """The annotation of a stored value, where None stands for an undefined tensor."""
         return union(self.accepts(cpp), NONE) if cpp == known.TENSOR else self.accepts(cpp)
 
     def public_fields(self, cpp: CppType) -> list[PublicField]:
         return self.fields(cpp).public
 
     def fields(self, cpp: CppType) -> Fields:
-        """As the plan has decided on them, and with the types that it does not keep."""
+        """The class's fields as the plan decided them, with the types that it does not keep."""
         entry = self.inventory.types.get(cpp)
         if entry is None or not isinstance(entry.spec, Class):
             return Fields()

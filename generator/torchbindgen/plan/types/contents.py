@@ -98,5 +98,5 @@ class Contents:
 
 
 def is_stateless_base(base: CppType) -> bool:
-    """Of a base without a spec: whether a copy loses nothing by leaving it to its constructor."""
+    """Whether a copy loses nothing by leaving this base, which has no spec, to its constructor."""
     return names.is_libtorch(base) or base.name == "std::enable_shared_from_this"

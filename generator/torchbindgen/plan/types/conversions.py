@@ -43,7 +43,7 @@ _Annotator = Callable[..., Annotation]  # a container's annotation, from those o
 
 
 class Unbindable(Exception):
-    """Its text is the reason, for the report."""
+    """Something that cannot be bound. The message is the reason, for the report."""
 
     def __init__(self, reason: str, remedy: Remedy | None = WRAP) -> None:
         super().__init__(reason)
@@ -77,14 +77,14 @@ class Conversions:
         self._known: dict[CppType, Conversion] = {}
 
     def of(self, cpp: CppType) -> Conversion:
-        """For a type without its reference or const."""
+        """The conversion of a type, without its reference or const."""
         cpp = cpp.decayed
         if cpp not in self._known:
             self._known[cpp] = self._convert(cpp)
         return self._known[cpp]
 
     def stored(self, cpp: CppType) -> Conversion:
-        """For a field, or an element of a container, which both sides copy."""
+        """The conversion of a field, or of an element of a container, which both sides copy."""
         if cpp.is_reference:
             raise Unbindable(f"{cpp} is a reference")
         conversion = self.of(cpp)
@@ -124,7 +124,7 @@ class Conversions:
         return conversion.refers or conversion.converts or bool(self.casters(conversion.needs))
 
     def in_place(self, cpp: CppType) -> Conversion | None:
-        """For a field that cannot be copied, which Python can at best look at where it lies."""
+        """The conversion of a field that cannot be copied, which Python can only view in place."""
         cpp = cpp.decayed
         if cpp in self.mapped or self.cast(cpp):
             return None
@@ -194,7 +194,7 @@ class Conversions:
         return is_struct and target in self.inventory.types
 
     def converting_constructors(self, spec: Class) -> list[Routine]:
-        """Those that C++ would apply to an argument of another type."""
+        """The constructors that C++ would apply to an argument of another type."""
         if spec.abstract or self.inventory.is_module(spec.cpp):
             return []
         return [

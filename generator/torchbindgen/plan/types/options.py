@@ -45,7 +45,7 @@ def bind_option(
 
 
 def options_of(conversions: Conversions, cpp: CppType) -> dict[str, BoundOption]:
-    """By C++ name, inherited ones included. Empty for what is not an options class."""
+    """The options by C++ name, inherited ones included. Empty unless it is an options class."""
     inventory = conversions.inventory
     entry = inventory.types.get(cpp.decayed)
     if entry is None or not isinstance(entry.spec, Class) or inventory.is_module(entry.spec.cpp):

@@ -150,6 +150,6 @@ def _libtorch_part(
 
 
 def _holders(index: NamespaceIndex, layers: Collection[str]) -> Iterator[Cursor]:
-    """Those of libtorch's modules that the user's code names, and so may register as children."""
+    """The holders of libtorch's modules that the user's code names, and so may register."""
     for module, holders in index.holders.items():
         yield from (h for h in holders if module.short_name in layers or h.spelling in layers)

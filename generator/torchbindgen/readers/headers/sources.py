@@ -39,7 +39,7 @@ class SourceReader:
 
     @property
     def headers(self) -> list[Path]:
-        """Those that declare the types in their signatures."""
+        """The headers that declare the types in the signatures of the sources' functions."""
         types = (each for part in self._parts for each in part.in_headers.values())
         return list(dict.fromkeys(header for each in types for header in each.headers))
 

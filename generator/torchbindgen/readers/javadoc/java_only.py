@@ -84,7 +84,7 @@ def _calls_friend(method: JavaMember) -> bool:
 
 
 def _sole_parameter(member: JavaMember) -> tuple[str, str] | None:
-    """Its Java type and name, if it has no annotation: JavaCPP's own routines have none."""
+    """The one parameter's Java type and name, if unannotated, as in JavaCPP's own routines."""
     match member.parameters:
         case [only] if not only.annotations:
             return only.type.simple_name, only.name

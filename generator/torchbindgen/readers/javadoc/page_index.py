@@ -56,7 +56,7 @@ class PageIndex:
         return found[0] if len(found) == 1 else None
 
     def ancestors(self, page: Page) -> Iterator[Page]:
-        """Its superclasses, nearest first, up to the first whose page is missing."""
+        """The page's superclasses, nearest first, up to the first whose page is missing."""
         current = page
         for _ in range(MAX_NESTING):
             extends = current.declaration.extends

@@ -45,7 +45,7 @@ def option_names(side: Side) -> dict[str, str]:
 
 
 def required_options(side: Side) -> dict[str, Any]:
-    """Those of the case's arguments that the options' constructor asks for."""
+    """The case's arguments that the options' constructor requires."""
     constructor = inspect.signature(twin_overload(options_class(side))).parameters
     return {
         option: side.args[name]

@@ -22,7 +22,7 @@ class Sample:
         return hasattr(torch.nn, self.name)
 
     def build(self, nn: Any) -> Any:
-        """From `torchcpp.nn` or `torch.nn`."""
+        """Makes the layer from `nn`, which is `torchcpp.nn` or `torch.nn`."""
         return getattr(nn, self.name)(**compute(self.case.args, nn))
 
     def inputs(self) -> tuple[Any, ...]:
@@ -33,7 +33,7 @@ class Sample:
 
 
 def module_samples() -> list[Sample]:
-    """One for each module that is no container."""
+    """A sample for each module that is no container."""
     cases = [c for c in builtin_suite().cases if c.label == PLAIN and c.name.count(".") == 1]
     samples = [Sample(case) for case in cases if case.name.startswith("nn.")]
     return sorted((s for s in samples if s.name not in _CONTAINERS), key=lambda s: s.name)

@@ -39,7 +39,7 @@ def call_both(search: Search) -> tuple[TrackedCall, TrackedCall]:
 def gradient_pairs(
     search: Search, original: TrackedCall, port: TrackedCall
 ) -> Iterator[GradientPair]:
-    """In the order of the backward pass. Weights that either model ties are summed."""
+    """Both models' gradients, in the order of the backward pass. Tied weights are summed."""
     outputs = paired_outputs(original.output, port.output).values()
     expected = _gradients(original, [pair[0] for pair in outputs], search.original_weights)
     actual = _gradients(port, [pair[1] for pair in outputs], search.port_weights)

@@ -56,7 +56,7 @@ class Search:
             self.expected, self.actual = self.traces()
 
     def problems(self, *, strict: bool = False) -> list[str]:
-        """With `strict`, also the buffers that the original stores and uses, and the port lacks."""
+        """The match's faults. `strict` adds the original's used buffers that the port lacks."""
         return match_problems(self.original_usage, self.port_usage, self.match, strict=strict)
 
     def outputs_agree(self) -> bool:

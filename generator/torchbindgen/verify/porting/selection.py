@@ -10,7 +10,7 @@ from torchbindgen.verify.weights import Weight
 
 Setting: TypeAlias = float | None
 REQUIRES_GRAD = "requires_grad"
-# Those that act only in training, or so slightly that the outputs may agree all the same.
+# Settings that act only in training, or so slightly that the outputs may agree all the same.
 _SETTINGS = ("p", "dropout", "drop_prob", "lower", "upper", "momentum", "eps")
 
 

@@ -118,13 +118,13 @@ def _by_place(
 
 
 def _layers(model: Module) -> dict[str, _LayerSettings]:
-    """Those that have settings."""
+    """The layers that have settings, by name."""
     found = (_LayerSettings(name, _kind(m), settings_of(m)) for name, m in model.named_modules())
     return {layer.name: layer for layer in found if layer.settings}
 
 
 def _kind(layer: Module) -> str:
-    """Its class in torch.nn, if it has one. `BatchNorm1d` and `BatchNorm2d` are of one kind."""
+    """The layer's class, in torch.nn if it has one. `BatchNorm1d` and `BatchNorm2d` are alike."""
     bases = [base for base in type(layer).__mro__ if base is not Module]
     in_torch = (base for base in bases if getattr(torch.nn, base.__name__, None) is base)
     return re.sub(r"\dd$", "", next(in_torch, type(layer)).__name__)

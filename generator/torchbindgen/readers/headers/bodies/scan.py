@@ -105,7 +105,7 @@ class Mentions:
 
 
 def in_order(definitions: Iterable[Forward]) -> tuple[Forward, ...]:
-    """One for each place: the first that is given."""
+    """The definitions sorted by place. Of several at one place, the first stays."""
     found: dict[tuple[Path, int], Forward] = {}
     for each in definitions:
         found.setdefault((each.path, each.body_offset), each)

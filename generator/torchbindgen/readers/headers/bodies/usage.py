@@ -54,7 +54,7 @@ def usage_of(unit: TranslationUnit) -> Usage:
 
 
 def _tested_macros(text: bytes) -> frozenset[str]:
-    """With those that they stand for in turn."""
+    """The macros that conditions test, directly or not: `#if A` tests B after `#define A B`."""
     text = _GUARD.sub(b"", text)
     bodies: dict[bytes, bytes] = {}
     for name, body in _DEFINITION.findall(text):
@@ -91,7 +91,7 @@ def _named_in(top: Cursor) -> Iterator[Cursor]:
 
 
 def _module_block(top: Cursor, texts: Mapping[str, bytes]) -> Iterator[Block]:
-    """Only one that can be taken out without a change to what follows it."""
+    """The `PYBIND11_MODULE` block, if taking it out changes nothing that follows it."""
     if top.spelling.startswith("pybind11_init_") and top.is_definition():
         name, start, end = cursors.file_name(top), top.location.offset, top.extent.end.offset
         text = texts[name][start:end]

@@ -180,7 +180,7 @@ def _in_signatures(records: Iterable[ClassRecord], others: Iterable[Spec]) -> It
 
 
 def types_in(members: Iterable[Routine | Field]) -> Iterator[CppType]:
-    """All that the public ones name."""
+    """The types that the public members name, template arguments included."""
     for member in (each for each in members if each.access == "public"):
         if isinstance(member, Field):
             types = [member.type]

@@ -83,7 +83,7 @@ class NamespaceIndex:
         return kind(cursor) != CursorKind.NAMESPACE or cursor.spelling not in self._roots
 
     def _extends_a_library(self, record: Cursor) -> bool:
-        """As `std::hash<Cell>` does, which is there for the library to call."""
+        """Whether the class is there for a library to call, as `std::hash<Cell>` is."""
         template = cursors.template_of(record)
         if template is not None and self._files.origin(template.canonical) == FileOrigin.SYSTEM:
             return True
@@ -128,7 +128,7 @@ class NamespaceIndex:
 
 
 def _is_at_namespace_scope(cursor: Cursor) -> bool:
-    """It may be a member's definition, though it stands in a namespace."""
+    """Whether it belongs to a namespace. `void Net::reset() {}` only stands in one."""
     return kind(cursor.semantic_parent) in (*cursors.NAMESPACES, CursorKind.TRANSLATION_UNIT)
 
 

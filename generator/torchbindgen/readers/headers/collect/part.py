@@ -213,7 +213,7 @@ def _unused_templates(
 def _incomplete_classes(
     index: NamespaceIndex, collector: Collector, files: FileIndex, functions: Iterable[Function]
 ) -> Iterator[Class]:
-    """Those that callers meet, as against the hidden implementation of a class."""
+    """The incomplete classes that callers meet, as against a class's hidden implementation."""
     members: list[Routine | Field] = [each for f in functions for each in f.overloads]
     for spec in _users_classes(collector):
         members += (*spec.constructors, *spec.methods, *spec.fields)

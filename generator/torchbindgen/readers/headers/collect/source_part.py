@@ -143,7 +143,7 @@ class _SourceMembers(MemberReader):
         )
 
     def own_types(self, clang_type: Type) -> list[Cursor]:
-        """Those in this type that the source itself defines."""
+        """The declarations in this type that the source itself defines."""
         found = (each for each in declarations_in(clang_type) if not cursors.is_incomplete(each))
         return [each for each in found if self._files.origin(each) == FileOrigin.LISTED]
 
@@ -247,7 +247,7 @@ def _is_also_on_the_host(function: Cursor) -> bool:
 
 
 def _is_old_binding(cursor: Cursor, files: FileIndex) -> bool:
-    """Also a function that such a block hands its module or library to, and a program's `main`."""
+    """Whether it is a binding block, a function that takes its module or library, or `main`."""
     if files.is_made_by(cursor, _BINDING_MACROS):
         return True
     if kind(cursor) != CursorKind.FUNCTION_DECL:

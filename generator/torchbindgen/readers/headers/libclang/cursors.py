@@ -76,7 +76,7 @@ def _kind(number: int) -> CursorKind:
 
 
 def children(cursor: Cursor, *kinds: CursorKind) -> list[Cursor]:
-    """Those of these kinds, or all. Several times faster than `get_children`."""
+    """The children of these kinds, or all. Several times faster than `get_children`."""
     wanted = {each.value for each in kinds}
     found = []
 
@@ -114,7 +114,7 @@ def file_name(cursor: Cursor) -> str:
 
 
 def descendants(cursor: Cursor, *kinds: CursorKind) -> list[tuple[Cursor, Cursor]]:
-    """Those of these kinds, each with its parent. Many times faster than `walk_preorder`."""
+    """The descendants of these kinds, with their parents. Much faster than `walk_preorder`."""
     wanted = {each.value for each in kinds}
     found = []
 

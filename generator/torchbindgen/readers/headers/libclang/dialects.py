@@ -28,12 +28,12 @@ def for_c(flags: Sequence[str]) -> list[str]:
 
 
 def for_cuda(flags: Sequence[str]) -> list[str]:
-    """It keeps clang's own macros, by which the toolkit's headers choose code that clang reads."""
+    """The flags for CUDA. Clang's own macros stay, so that the toolkit picks code that it reads."""
     return split_flag(split_flag(flags, CUDA_PATH)[1], PREDEFINED)[1]
 
 
 def toolkit_flags(flags: Sequence[str]) -> list[str]:
-    """With which clang reads CUDA as nvcc's pass for the host does."""
+    """The flags with which clang reads CUDA as nvcc's pass for the host does."""
     words = ["--cuda-host-only", "-nocudalib", "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE"]
     for toolkit in split_flag(flags, CUDA_PATH)[0][-1:]:
         words.append(f"{CUDA_PATH}{toolkit}")

@@ -73,7 +73,7 @@ class PrecompiledHeader:
 
     @contextmanager
     def _record(self) -> Iterator[Record[str]]:
-        """Of the identity, with all the headers as its inputs."""
+        """The record that keeps `identity`. Its inputs are all the headers that were compiled."""
         contents = Fingerprints(self._cache / f"{self._key}.fingerprints")
         yield Record(self._cache / f"{self._key}.includes", self._key, contents.of)
         with suppress(UserError):
@@ -114,7 +114,7 @@ class PrecompiledHeader:
 
 
 def _bearing_on_libtorch(flags: Sequence[str], frontend: Path) -> tuple[str, ...]:
-    """Without a project's own folders and macros, so that projects share the file."""
+    """The flags without a project's own folders and macros, so that projects share the file."""
     own = ("-I", "-include", "-imacros", "-iquote", "-U", PREDEFINED, CUDA_PATH)
     folders, words = split_flag(split_flag(flags, *own)[1], "-isystem")
     macros, words = split_flag(words, "-D")

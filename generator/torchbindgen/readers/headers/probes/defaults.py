@@ -65,7 +65,7 @@ def is_plain(default: str) -> bool:
 def failing_defaults(
     parser: Parser, defaults: Iterable[tuple[CppType, str]]
 ) -> set[tuple[CppType, str]]:
-    """Those that do not compile at global scope, such as literals from a using-directive."""
+    """The defaults that do not compile at global scope, such as literals from a using-directive."""
     doubtful = [
         (cpp, text)
         for cpp, text in dict.fromkeys(defaults)

@@ -35,7 +35,7 @@ class Macro:
 
 
 def constant_macros(parser: Parser, headers: Sequence[Path]) -> dict[Macro, CppType]:
-    """Each with its type, which is const."""
+    """The macros that are constants, each with its type, which is const."""
     by_name = {macro.name: macro for header in reversed(headers) for macro in _defined_in(header)}
     waiting = list(by_name.values())
     found: dict[Macro, CppType] = {}

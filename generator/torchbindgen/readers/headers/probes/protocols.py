@@ -16,14 +16,14 @@ _VALUE = "std::declval<{}>()"
 
 
 def element_types(parser: Parser, classes: Iterable[Class]) -> dict[CppType, Type]:
-    """Of those classes that declare `begin` and `end`, what a loop over one gives."""
+    """The type that a loop gives, for each class that declares `begin` and `end`."""
     ranges = [s.cpp for s in classes if {"begin", "end"} <= {m.name for m in s.methods}]
     expressions = [f"*{_VALUE.format(f'::{cpp}&')}.begin()" for cpp in ranges]
     return {ranges[i]: alias.underlying_typedef_type for i, alias in _typed(parser, expressions)}
 
 
 def flag_enums(parser: Parser, enums: Sequence[CppType]) -> set[CppType]:
-    """Those that have an `operator|`, which a macro or a template may have given them."""
+    """The enums that have an `operator|`, which a macro or a template may have given them."""
     values = (_VALUE.format(f"::{cpp}") for cpp in enums)
     found = _typed(parser, [f"{value} | {value}" for value in values])
     return {enums[i] for i, alias in found if spell(alias.underlying_typedef_type) == enums[i]}

@@ -59,7 +59,7 @@ def joined(parts: Iterable[Addresses]) -> Addresses:
 
 
 class Expressions(ABC):
-    """All but calls, which a subclass adds."""
+    """Follows addresses through all expressions but calls, which a subclass adds."""
 
     def __init__(self, function: FunctionScan) -> None:
         self.function = function

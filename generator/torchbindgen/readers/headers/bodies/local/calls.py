@@ -250,7 +250,7 @@ def _methods(owner: Shape | None, name: str, arguments: Sequence[Node | None]) -
 
 
 def _is_written(constructor: Cursor) -> bool:
-    """As against implicit, defaulted or inherited."""
+    """Whether the class spells the constructor out: it is not implicit, defaulted or inherited."""
     pattern = pattern_of(constructor)
     if constructor.is_default_method():
         return False

@@ -30,7 +30,7 @@ class Changes:
         self._aliases: set[int] = set()  # that are being looked at
 
     def is_changed(self, node: Node, is_handle: bool = False) -> bool:
-        """With `is_handle`, the node only points to the thing, as an iterator does."""
+        """Whether this use may change the node, or with `is_handle`, what the node points to."""
         parent, shape = node.parent, node.shape
         call = self._function.call_taking(node)
         if call is not None:

@@ -62,7 +62,7 @@ class FunctionScan:
         return None
 
     def condition(self, node: Node) -> Node | None:
-        """Of a choice or a loop."""
+        """The condition of a choice or a loop."""
         if node.kind == CursorKind.DO_STMT:
             return node.children[-1]
         if node.kind not in CHOICES and node.kind not in LOOPS:

@@ -136,7 +136,7 @@ def _greatest(function: FunctionScan, index: Node) -> int | None:
 
 
 def _last_round(function: FunctionScan, loop: Node, counter: int | None) -> int | None:
-    """Of `for (int i = 0; i < 3; ++i)`, if nothing else changes `i`."""
+    """The counter's last value: 2 in `for (int i = 0; i < 3; ++i)`, if nothing else changes `i`."""
     if len(loop.children) != 4 or counter is None:
         return None
     start, condition, step, _ = loop.children

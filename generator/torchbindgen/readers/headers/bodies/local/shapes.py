@@ -86,7 +86,7 @@ class Shape:
 
     @cached_property
     def name(self) -> str:
-        """Of a library's class, unqualified."""
+        """The unqualified name of a library's class. Empty for any other type."""
         is_library = self.record is not None and cursors.is_in_system_header(self.record)
         return str(self.record.spelling) if self.record is not None and is_library else ""
 
@@ -108,7 +108,7 @@ class Shape:
 
     @cached_property
     def arguments(self) -> "list[Shape]":
-        """Its template's, where they are types."""
+        """The template arguments that are types."""
         count = self.type.get_num_template_arguments() if self.record is not None else 0
         found = (self.type.get_template_argument_type(index) for index in range(count))
         shapes = (shape_of(each) for each in found if type_kind(each) != TypeKind.INVALID)

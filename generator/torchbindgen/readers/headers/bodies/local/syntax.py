@@ -102,7 +102,7 @@ class Node:
 
     @cached_property
     def name(self) -> str:
-        """Of a reference, also where a template leaves open what it refers to."""
+        """The name that a reference uses, even if a template leaves open what it refers to."""
         for child in self.children:
             if child.kind == CursorKind.OVERLOADED_DECL_REF:
                 return str(child.cursor.spelling)
@@ -143,7 +143,7 @@ class Node:
 
     @property
     def is_on_this(self) -> bool:
-        """Of a member's name."""
+        """Whether a member is named on `this`, as in `width` or `this->width`."""
         return not self.operands or self.operands[0].is_this
 
     @property
@@ -152,7 +152,7 @@ class Node:
 
     @cached_property
     def initialiser(self) -> "Node | None":
-        """Of a variable's declaration. Its other operands are part of its type."""
+        """The initialiser in a variable's declaration. Other operands are part of its type."""
         return self.operands[-1] if self.operands and queries.has_initialiser(self.cursor) else None
 
     @property

@@ -55,7 +55,7 @@ _FunctionKind = Literal["constructor", "destructor", "method", "function"]
 
 
 def read_code(unit: TranslationUnit) -> tuple[UnitFacts, list[Forward]]:
-    """With the definitions of the functions that may turn out to be kernels."""
+    """The unit's facts, and the definitions of the functions that may turn out to be kernels."""
     try:
         reader = _UnitReader(unit)
         return reader.code, reader.kernels
@@ -166,7 +166,7 @@ class _UnitReader:
         )
 
     def _callees(self, function: FunctionScan) -> Iterator[tuple[CallTarget, bool]]:
-        """Each with whether it is called at once, and on `this`."""
+        """The callees, each with whether it is called at once and on `this`."""
         named = {call.named for call in function.calls.values()}
         for node in function.nodes:
             if (call := function.calls.get(node)) is not None:
@@ -310,7 +310,7 @@ def _method(cursor: Cursor) -> Method:
 
 
 def _default_of(field: Cursor) -> Node | None:
-    """Its initialiser, as against an expression in its type."""
+    """The field's initialiser, as against an expression in its type."""
     found = [each for each in cursors.children(field) if kind(each).is_expression()]
     is_after_name = bool(found) and found[-1].extent.end.offset >= field.location.offset
     is_bound = (

@@ -91,7 +91,7 @@ class _Analysis:
         )
 
     def _effects(self, keys: Collection[str]) -> Effects:
-        """All but those about operands."""
+        """The effects of these functions and their callees, but for those about operands."""
         program = self._program
         reached = program.reached(keys)
         parts = [body.direct for key in reached for body in program.bodies.get(key, ())]
@@ -159,7 +159,7 @@ class _Analysis:
         return found
 
     def _changing_fields(self) -> dict[str, set[str]]:
-        """By the name of the class that declares them."""
+        """The fields that may change, by the name of the class that declares them."""
         constructing = self._only_constructing()
         found: dict[str, set[str]] = defaultdict(set)
         for body in (body for bodies in self._program.bodies.values() for body in bodies):

@@ -24,14 +24,14 @@ class SizeBranches:
         self._to_callees: _Edges = defaultdict(set)
         self._to_callers: _Edges = defaultdict(set)
         self._readers: dict[Quantity, set[str]] = defaultdict(set)  # of each field and global
-        # For each function, to which of its result and outputs each of its parameters leads.
+        # Each function's flows from a parameter, by its index, to the result or to an output.
         self._passes: dict[str, set[tuple[int, Quantity]]] = defaultdict(set)
         for key in program.bodies:
             self._connect(key)
         program.settle(self._update)
 
     def of(self, reached: Collection[str], counted: Collection[str]) -> tuple[str, ...]:
-        """Those among `counted` that branch, in a call that runs no more than `reached`."""
+        """The functions in `counted` that branch on a size, in a call that runs only `reached`."""
         waiting = [((key, SIZE), True) for key in reached if key in self._readers[SIZE]]
         sized = set(waiting)
         while waiting:
