@@ -8,7 +8,6 @@ from typing import assert_never
 
 from torchbindgen.plan.ir.expressions import (
     OMITTED,
-    RUNTIME,
     Annotation,
     Code,
     Constant,
@@ -22,6 +21,7 @@ from torchbindgen.plan.ir.expressions import (
     Union,
 )
 from torchbindgen.plan.ir.python import OPTIONS, PythonModule, PythonParameter
+from torchbindgen.plan.names import RUNTIME
 
 _IMPORTED_BY_NAME = ("typing", "collections.abc")
 _STARS = {"args": "*", "kwargs": "**"}
@@ -52,7 +52,8 @@ def expression(value: Expression) -> str:
 
 def literal(value: object) -> str:
     if isinstance(value, tuple):
-        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+        items = ", ".join(map(literal, value))
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if isinstance(value, float) and not math.isfinite(value):
         return f"float({str(value)!r})"
     return "..." if value is ... else repr(value)

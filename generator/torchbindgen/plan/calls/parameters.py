@@ -12,7 +12,6 @@ from torchbindgen.plan.ir.cpp import NativeParameter, Passing
 from torchbindgen.plan.ir.expressions import (
     NONE,
     OMITTED,
-    RUNTIME,
     Annotation,
     Expression,
     TypeName,
@@ -29,7 +28,7 @@ _ONLY_C_ALLOWS = frozenset(
     {"new", "delete", "this", "template", "namespace", "operator", "private", "public", "virtual"}
     | {"protected", "friend", "export", "using", "throw", "catch", "typename", "explicit", "xor"}
 )
-_TAKEN = ("self", "torch", "_native", RUNTIME, "Bound_", "method_")
+_TAKEN = ("self", "torch", "_native", names.RUNTIME, "Bound_", "method_")
 _NULL = ("nullptr", "__null", "0")
 _WITHOUT_A_BLANK = ("c10::Device", "c10::TensorOptions")  # outputs that Python must give
 
@@ -161,7 +160,7 @@ class _Planner:
         )
 
     def _array(self, index: int, parameter: Parameter) -> BoundParameter:
-        """As in `const int (&sides)[3]`, where it is the elements that are const."""
+        """A reference to an array. In `const int (&sides)[3]`, the elements are const."""
         array = parameter.type.decayed
         is_const = next(node for node in array.walk() if node.name != ARRAY).const
         made = self._value(index, replace(parameter, type=array, default=None))

@@ -140,7 +140,8 @@ class TwinMatcher:
         default = theirs.default or OMITTED
         if argument.ignore or argument.keep or theirs.kind in ("args", "kwargs"):
             added = self._add(theirs, argument, _type_of(default))
-            self.call.kept += [added] * argument.keep
+            if argument.keep:
+                self.call.kept.append(added)
             return
         accepted = tuple(map(Constant, argument.only)) if argument.only else (default,)
         self._add(
@@ -161,7 +162,7 @@ def _value(parameter: PythonParameter, argument: Argument) -> Expression:
 
 
 def _type_of(value: Expression) -> Annotation:
-    """For an argument that C++ lacks."""
+    """The annotation for a value of a twin's argument that C++ lacks."""
     if value == NONE:
         return NONE
     if isinstance(value, Constant) and isinstance(value.value, int | float | str):

@@ -79,7 +79,7 @@ class _FieldPlanner:
         self.changing = effects.changing_fields if effects else None
 
     def add_base(self, base: CppType) -> None:
-        """One without a spec, such as a standard container, is state like any private field."""
+        """Adds a base without a spec, such as a standard container, as if a private field."""
         try:
             conversion = self.conversions.stored(base)
         except Unbindable:
@@ -121,7 +121,8 @@ class _FieldPlanner:
         decided = self._declarer(owner).decisions.member(member.name, names.legal(member.name))
         is_public = member.access == "public"
         if member.static:
-            self.fields.static += [(owner, member)] * (is_public and member.name not in self.nearer)
+            if is_public and member.name not in self.nearer:
+                self.fields.static.append((owner, member))
             return
         try:
             self.conversions.require_compiled(self._subject(member.name))
@@ -143,7 +144,8 @@ class _FieldPlanner:
             harmless = harmless or is_fixed_function or member.name in self.fields.rows
             is_owned = member.type.name == known_types.UNIQUE_PTR  # so its class copies it itself
             self.fields.copies_in_cpp &= is_owned or self.contents.is_plain(member.type)
-            self.fields.opaque += [member.name] * (not harmless)
+            if not harmless:
+                self.fields.opaque.append(member.name)
             is_shown = not isinstance(obstacle, Unbuildable) and (
                 self._add_uncopyable(owner, member) or self._add_view(owner, member)
             )
@@ -166,7 +168,7 @@ class _FieldPlanner:
             self._publish(owner, member, row, replace(conversion, accepts=accepts))
 
     def _add_bits(self, owner: Class, member: Field) -> None:
-        """For a bit-field, or a number in an anonymous union or struct."""
+        """Adds a bit-field, or a number in an anonymous union or struct."""
         cpp = member.type
         is_scalar = self.contents.is_only_bytes(cpp) and not cpp.args and not cpp.const
         if member.access != "public" or not is_scalar or member.name in self.nearer:
@@ -208,7 +210,7 @@ class _FieldPlanner:
         return is_shown
 
     def _add_view(self, owner: Class, member: Field) -> bool:
-        """For a public pointer or view, whose object keeps alive what Python assigns to it."""
+        """Adds a public pointer or view, whose object keeps alive what Python assigns to it."""
         cpp = member.type.decayed
         if member.access != "public" or member.unsupported or member.type.is_reference:
             return False

@@ -11,11 +11,11 @@ from torchbindgen.plan.classes.fields import Fields
 from torchbindgen.plan.entities.decisions import CONSTRUCTOR
 from torchbindgen.plan.entities.inventory import Entry, Inventory
 from torchbindgen.plan.ir.cpp import WrappedForward
-from torchbindgen.plan.ir.expressions import RUNTIME, Code
+from torchbindgen.plan.ir.expressions import Code
 from torchbindgen.plan.ir.python import OPTIONS, Difference, Twin
 
 # `input` is a builtin too, but in a rule it is the argument.
-_GLOBALS = frozenset({"torch", RUNTIME, *dir(builtins)}) - {"input"}
+_GLOBALS = frozenset({"torch", names.RUNTIME, *dir(builtins)}) - {"input"}
 
 
 def plan_twin(
@@ -77,7 +77,9 @@ def _part_about(name: str, condition: str) -> Code | None:
 def library_forwards(inventory: Inventory, spec: Class) -> Iterator[WrappedForward]:
     """The forwards of the class and its bases whose bodies are in libtorch's library."""
     for owner in inventory.chain(spec):
-        for routine in owner.methods if names.is_libtorch(owner.cpp) else ():
+        if not names.is_libtorch(owner.cpp):
+            continue
+        for routine in owner.methods:
             is_linked = routine.symbol and routine.symbol not in inventory.request.undefined
             if routine.name == "forward" and is_linked and not routine.unsupported:
                 yield WrappedForward(owner.cpp, routine)

@@ -1,5 +1,6 @@
 """The methods of a class, those of bases that Python does not see included."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from torchbindgen.model import known_types
@@ -11,7 +12,7 @@ from torchbindgen.plan.calls.natives import Candidate
 from torchbindgen.plan.calls.overloads import Definition, Role
 from torchbindgen.plan.calls.routines import BoundOverload, RoutinePlanner
 from torchbindgen.plan.calls.shortcuts import plan_shortcuts
-from torchbindgen.plan.classes import operators, protocols
+from torchbindgen.plan.classes import ranges
 from torchbindgen.plan.classes.fields import Fields
 from torchbindgen.plan.ir.cpp import (
     AssignItem,
@@ -34,6 +35,7 @@ from torchbindgen.plan.ir.python import (
 )
 from torchbindgen.plan.types.conversions import Unbindable
 
+NO_SPECIAL_METHOD = "an operator; give it a `rename` in an override"
 _PROVIDED = {"operator=": "Python assigns by reference"}
 _FOR_MODULES = {
     **_PROVIDED,
@@ -75,7 +77,9 @@ class MethodPlanner:
         self.own: dict[str, list[Routine]] = {}
         self.owners: dict[str, Class] = {}
         for owner in self.inventory.chain(self.spec):
-            for routine in owner.methods if owner not in self.inherited else ():
+            if owner in self.inherited:
+                continue
+            for routine in owner.methods:
                 if self.owners.setdefault(routine.name, owner) is owner and self._can_call(routine):
                     self.own.setdefault(routine.name, []).append(routine)
         chain = self.inventory.chain(self.spec)
@@ -87,13 +91,18 @@ class MethodPlanner:
         if any(base.name == known_types.AUTOGRAD_FUNCTION for base in self.spec.bases):
             self._add_apply()
 
-    def plan(self, provided: str | None) -> Methods:
-        """`provided` says what stands for all of them, if anything does."""
+    def add_named(
+        self, provided: str | None, is_special: Callable[[Routine], bool]
+    ) -> list[Routine]:
+        """Adds the methods that Python calls by name, and returns those left for special methods.
+
+        `provided` says what stands for all of them, if anything does.
+        """
         special: list[Routine] = []
         for name, routines in self.own.items():
             decided = self.entry.decisions.member(name, names.legal(name))
             if not (provided or decided.rename):
-                special += filter(operators.has_special_method, routines)
+                special += filter(is_special, routines)
                 routines = [r for r in routines if r not in special and not self._only_iterates(r)]
             if not routines:
                 continue
@@ -106,14 +115,10 @@ class MethodPlanner:
         for option in self.fields.options:
             if not option.option.storage and option.owner not in self.inherited:
                 self._add_accessors(option.name, option.option)
-        if not provided:
-            self.methods.functions += operators.plan_operators(self, special)
-            self.methods.functions += protocols.plan_protocols(self)
-            self._report_ends()
-        return self.methods
+        return special
 
     def function(self, python: str, member: str, calls: list[Candidate]) -> PythonFunction | None:
-        """For a special method, which stands for the C++ member of this name."""
+        """The special method `python`, which stands for the C++ member named `member`."""
         decided = replace(self.entry.decisions.member(member), rename=None)
         definition = self._definition(python, self.role, decided)
         bound = self.planner.bind(definition, member, calls)
@@ -128,7 +133,9 @@ class MethodPlanner:
     def _add_apply(self) -> None:
         """An autograd function's `apply` takes the parameters of `forward`, less the context."""
         self.stand_ins = self.stand_ins | _OF_AUTOGRAD
-        for forward in self.own.get("forward", []) if "apply" not in self.owners else ():
+        if "apply" in self.owners:
+            return
+        for forward in self.own.get("forward", []):
             effects = forward.effects and replace(
                 forward.effects, escapes=(), null_tested=(), extents=()
             )
@@ -139,9 +146,9 @@ class MethodPlanner:
 
     def _only_iterates(self, routine: Routine) -> bool:
         """Whether it is a `begin` or an `end` whose iterator means nothing to Python."""
-        if routine.name.removeprefix("c") not in protocols.ENDS or routine.parameters:
+        if routine.name.removeprefix("c") not in ranges.ENDS or routine.parameters:
             return False
-        if not protocols.range_of(self.inventory, self.spec):
+        if not ranges.range_of(self.inventory, self.spec):
             return False
         try:
             conversion = self.planner.conversions.of(routine.returns)
@@ -149,8 +156,8 @@ class MethodPlanner:
             return True
         return routine.returns.name == POINTER and conversion.refers
 
-    def _report_ends(self) -> None:
-        """The one that `__iter__` calls is reported already, as bound or as skipped."""
+    def report_ends(self) -> None:
+        """Reports `begin` and `end`, but for the one that planning `__iter__` has reported."""
         reported = {outcome.subject for outcome in self.collected.outcomes}
         ends = [r for each in self.own.values() for r in each if self._only_iterates(r)]
         ends = [routine for routine in ends if self._subject(routine) not in reported]
@@ -160,7 +167,7 @@ class MethodPlanner:
             self._report(ends, "skipped", "it serves iteration, which is not bound")
 
     def python_name(self, owner: Class, routine: Routine) -> str | None:
-        """Of a method that the class declares or inherits. None if Python does not see it."""
+        """The Python name of an own or inherited method. None if Python does not see it."""
         declarer = self.inventory.types.get(owner.cpp, self.entry)
         decided = declarer.decisions.member(routine.name, names.legal(routine.name))
         return None if decided.skip else decided.rename or self._default_name(routine.name)
@@ -175,7 +182,7 @@ class MethodPlanner:
         python = decided.rename or self._default_name(name)
         if python is None:
             remedy = None if decided.skip else RENAME
-            obstacle = Unbindable(decided.skip or operators.NO_SPECIAL_METHOD, remedy)
+            obstacle = Unbindable(decided.skip or NO_SPECIAL_METHOD, remedy)
             for routine in routines:
                 self.collected.skip(self._subject(routine), obstacle)
             return
@@ -224,7 +231,7 @@ class MethodPlanner:
 
     def _checking_indices(self, function: PythonFunction) -> PythonFunction:
         is_access = function.name in ("__getitem__", "__setitem__")
-        is_checked = is_access and protocols.is_sequence(self.inventory, self.spec)
+        is_checked = is_access and ranges.is_sequence(self.inventory, self.spec)
         return replace(function, wrapper="indexing") if is_checked else function
 
     def _gives_assignable_item(self, reader: Candidate) -> bool:
@@ -277,7 +284,7 @@ class MethodPlanner:
         )
 
     def _add_accessors(self, python: str, option: Option) -> None:
-        """For an option whose setter may do more than assign."""
+        """Adds a getter and a setter, for an option whose setter may do more than assign."""
         name, cpp = option.name, option.type
         itself = CppType(REFERENCE, (self.spec.cpp,))
         value = Parameter(name="value", type=CppType(REFERENCE, (replace(cpp, const=True),)))

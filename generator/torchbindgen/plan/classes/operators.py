@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from torchbindgen.model import known_types as known
 from torchbindgen.model.cpp_type import VOID, CppType
@@ -12,17 +11,14 @@ from torchbindgen.plan import names
 from torchbindgen.plan.calls.natives import Candidate
 from torchbindgen.plan.calls.overloads import Definition
 from torchbindgen.plan.calls.routines import RoutinePlanner
+from torchbindgen.plan.classes.methods import NO_SPECIAL_METHOD, MethodPlanner
 from torchbindgen.plan.entities.inventory import FreeOperator, Inventory
 from torchbindgen.plan.ir.cpp import CallOperator, ConvertTo, Print
 from torchbindgen.plan.ir.expressions import TypeName
-from torchbindgen.plan.ir.output import RENAME, WRAP, Outcome, Subject
-from torchbindgen.plan.ir.python import PythonFunction, Wrapper
+from torchbindgen.plan.ir.output import RENAME, WRAP, BindingOutcome, Subject
+from torchbindgen.plan.ir.python import Decorator, PythonFunction
 from torchbindgen.plan.types.conversions import Unbindable
 
-if TYPE_CHECKING:
-    from torchbindgen.plan.classes.methods import MethodPlanner
-
-NO_SPECIAL_METHOD = "an operator; give it a `rename` in an override"
 _ARITHMETIC = {
     **{"+": "add", "-": "sub", "*": "mul", "/": "truediv", "%": "mod"},
     **{"&": "and", "|": "or", "^": "xor", "<<": "lshift", ">>": "rshift"},
@@ -34,7 +30,7 @@ _THREE_WAY = "<=>"
 _OF_FLAGS = ("|", "&", "^", "~", "|=", "&=", "^=")
 _STREAM = CppType("std::ostream")
 
-_Special = tuple[str, Wrapper | None]  # a method's name, and what adapts it to its protocol
+_Special = tuple[str, Decorator | None]  # a method's name, and what adapts it to its protocol
 
 
 def has_special_method(method: Routine) -> bool:
@@ -45,7 +41,7 @@ def has_special_method(method: Routine) -> bool:
     )
 
 
-def plan_operators(planner: "MethodPlanner", members: list[Routine]) -> Iterator[PythonFunction]:
+def plan_operators(planner: MethodPlanner, members: list[Routine]) -> Iterator[PythonFunction]:
     """`members` are those of the class's own operators that `has_special_method`."""
     candidates = [planner.candidate(routine) for routine in members]
     own = planner.inventory.operators_of(planner.own_classes)
@@ -65,7 +61,8 @@ def plan_operators(planner: "MethodPlanner", members: list[Routine]) -> Iterator
                 decided.skip or NO_SPECIAL_METHOD, None if decided.skip else RENAME
             )
             planner.collected.skip(candidate.subject, obstacle)
-        for special, form in () if decided.skip else forms:
+            continue
+        for special, form in forms:
             grouped[special].append(form)
     for (name, wrapper), overloads in grouped.items():
         if function := planner.function(name, overloads[0].routine.name, overloads):
@@ -95,7 +92,7 @@ def plan_printer(planner: RoutinePlanner) -> str | None:
     return None
 
 
-def without_a_class(inventory: Inventory) -> Iterator[Outcome]:
+def without_a_class(inventory: Inventory) -> Iterator[BindingOutcome]:
     """What became of the free operators of which no operand is one of the user's classes."""
     attached = {free.routine.name for free in inventory.operators if free.owner}
     enums = [entry.spec for entry in inventory.entries if isinstance(entry.spec, Enum)]
@@ -109,12 +106,12 @@ def without_a_class(inventory: Inventory) -> Iterator[Outcome]:
         if _printed_type(routine) in printable:
             continue  # the enum has reported it
         if _symbol(routine) in _OF_FLAGS and (operands & flags or (is_template and flags)):
-            yield Outcome(subject, "provided", "the operators of enum.Flag")
+            yield BindingOutcome(subject, "provided", "the operators of enum.Flag")
         elif is_template and routine.name in attached:
-            yield Outcome(subject, "provided", "a method of each class that it suits")
+            yield BindingOutcome(subject, "provided", "a method of each class that it suits")
         else:
             reason = "an operator of which no operand is one of your classes"
-            yield Outcome(subject, "skipped", reason, remedy=WRAP)
+            yield BindingOutcome(subject, "skipped", reason, remedy=WRAP)
 
 
 def _symbol(routine: Routine) -> str:
@@ -142,13 +139,14 @@ def _special(symbol: str, operands: int, is_reflected: bool = False) -> _Special
         name = _COMPARISONS[_MIRRORED.get(symbol, symbol) if is_reflected else symbol]
         return f"__{name}__", "equality" if symbol == "==" else "binary"
     if symbol in _ARITHMETIC:
-        return f"__{'r' * is_reflected}{_ARITHMETIC[symbol]}__", "binary"
+        prefix = "r" if is_reflected else ""
+        return f"__{prefix}{_ARITHMETIC[symbol]}__", "binary"
     if symbol.endswith("=") and symbol[:-1] in _ARITHMETIC and not is_reflected:
         return f"__i{_ARITHMETIC[symbol[:-1]]}__", "in_place"
     return None
 
 
-def _as_method(planner: "MethodPlanner", free: FreeOperator) -> Candidate:
+def _as_method(planner: MethodPlanner, free: FreeOperator) -> Candidate:
     routine = free.routine
     operands = list(routine.parameters)
     own = operands.pop(free.is_reflected).type

@@ -14,16 +14,16 @@ from torchbindgen.plan import names
 from torchbindgen.plan.entities.decisions import Decisions, OverrideMatcher
 from torchbindgen.plan.entities.index import Index
 from torchbindgen.plan.entities.member_names import name_members
-from torchbindgen.plan.ir.expressions import RUNTIME
 from torchbindgen.plan.ir.output import (
     INSTANTIATE,
     NEVER_DEFINED,
     WRAP,
-    Outcome,
+    BindingOutcome,
     Subject,
     not_compiled,
 )
 from torchbindgen.plan.ir.request import PlanRequest
+from torchbindgen.plan.names import RUNTIME
 
 # What every package has at its root. C++ of the same name gets a trailing underscore.
 ROOT_NAMES = (
@@ -78,7 +78,7 @@ class Inventory:
         self.class_effects = {each.name: each for each in request.class_effects}
         self.holders = {spec.holder: spec.cpp for spec in self.classes.values() if spec.holder}
         self._holder_names = Counter(holder.name for holder in self.holders)
-        self.left_out: list[Outcome] = []
+        self.left_out: list[BindingOutcome] = []
         self._enclosing = {str(cpp): spec for cpp, spec in self.classes.items()}
         self._taken: set[str] = set(_RESERVED)
         functions = [spec for spec in request.specs if isinstance(spec, Function)]
@@ -96,11 +96,11 @@ class Inventory:
         self.entries = self._with_distinct_names([*filter(None, map(self._entry, public))])
         # The bound classes and enums.
         typed = {e.spec.cpp: e for e in self.entries if isinstance(e.spec, Class | Enum)}
-        # Those that C++ only declares.
+        # The classes that C++ only declares, as in `struct Context;`.
         self.handles = {s.cpp: typed.pop(s.cpp) for s in classes if s.incomplete and s.cpp in typed}
         self.types = typed
         self.left_out += (
-            Outcome(Subject(cpp), "provided", "what its pybind11 caster converts it to")
+            BindingOutcome(Subject(cpp), "provided", "what its pybind11 caster converts it to")
             for cpp, spec in self.classes.items()
             if spec.caster is not None
         )
@@ -136,7 +136,7 @@ class Inventory:
         return [spec, *(base for base in known if base.cpp != known_types.MODULE)]
 
     def direct_bases(self, spec: Class) -> list[CppType]:
-        """In the order in which it names them."""
+        """The class's direct bases, in the order in which it names them."""
         further = {base for owner in self.chain(spec)[1:] for base in owner.bases}
         return [base for base in spec.bases if base not in further]
 
@@ -164,11 +164,11 @@ class Inventory:
         return self._by_operand.find(operand)
 
     def instantiations_in(self, classes: Iterable[CppType]) -> list[Function]:
-        """Those of these classes' member templates that overrides name."""
+        """The instantiations that overrides name of these classes' member templates."""
         return self._instantiations.find(*map(str, classes))
 
     def decisions_of(self, cpp: CppType) -> Decisions | None:
-        """Of a class, enum, function or variable. None unless it is bound."""
+        """The decisions for a class, enum, function or variable. None unless it is bound."""
         return self._decisions.get(cpp)
 
     def full_name(self, entry: Entry) -> str:
@@ -179,7 +179,7 @@ class Inventory:
         return entry.name if entry.module == module else f"_package.{entry.python}"
 
     def aliases(self, entry: Entry) -> Iterator[str]:
-        """Its further dotted names. Each is given out once."""
+        """The entry's further dotted names. Each is given out once."""
         declared = entry.spec.aliases if isinstance(entry.spec, Class) else ()
         wanted = [*entry.decisions.whole.aliases]
         for alias in map(parse_type, declared):
@@ -226,7 +226,7 @@ class Inventory:
         """Under the name that it would like. If it is left out, this records why."""
         if known_types.is_converted(spec.cpp):
             self.left_out.append(
-                Outcome(Subject(spec.cpp), "provided", "a Python type stands for it")
+                BindingOutcome(Subject(spec.cpp), "provided", "a Python type stands for it")
             )
             return None
         module, name = self._module(spec), self._short_name(spec)
@@ -242,10 +242,14 @@ class Inventory:
             is_template = isinstance(spec, Class) and spec.unsupported == "template"
             is_gone = decisions.whole.skip or spec.vanished
             remedy = None if is_gone else INSTANTIATE if is_template else WRAP
-            self.left_out.append(Outcome(Subject(spec.cpp), "skipped", reason, remedy=remedy))
+            self.left_out.append(
+                BindingOutcome(Subject(spec.cpp), "skipped", reason, remedy=remedy)
+            )
             return None
         if reason := self._build_failure(spec):
-            self.left_out.append(Outcome(Subject(spec.cpp), "skipped", reason, by_build=True))
+            self.left_out.append(
+                BindingOutcome(Subject(spec.cpp), "skipped", reason, by_build=True)
+            )
             return None
         twin = decisions.whole.twin or (f"torch.{default}" if names.is_libtorch(spec.cpp) else None)
         signatures = self.request.twins.signatures
@@ -257,7 +261,7 @@ class Inventory:
         return Entry(spec, module, names.legal(decisions.whole.rename or name), twin, decisions)
 
     def _with_distinct_names(self, entries: list[Entry]) -> list[Entry]:
-        """Those whose names needed no change choose first, so `in_` does not give way to `in`."""
+        """The entries, with distinct names. Unchanged names choose first: `in_` before `in`."""
 
         def is_changed(entry: Entry) -> bool:
             own = entry.decisions.whole.rename or self._short_name(entry.spec)
@@ -335,7 +339,7 @@ class Inventory:
 
 
 def headers_of(spec: Spec) -> str:
-    """For messages about drift. Torch's version says nothing about another library's headers."""
+    """The spec's headers, in words for a message about drift. Only libtorch's have a version."""
     is_libtorch = names.is_libtorch(spec.cpp)
     return f"the headers of torch {spec.torch}" if is_libtorch else "the given headers"
 
@@ -345,6 +349,6 @@ def _is_instantiation(spec: Spec) -> bool:
 
 
 def _precedence(spec: Spec) -> tuple[bool, bool]:
-    """Of two that want one name, the first has it."""
+    """A sort key for specs that want the same name. The first gets it."""
     is_template = isinstance(spec, Function) and all(each.unsupported for each in spec.overloads)
     return isinstance(spec, Variable), is_template

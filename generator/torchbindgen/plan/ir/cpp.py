@@ -87,7 +87,7 @@ class AssignItem:
 
 @dataclass(frozen=True)
 class CallOperator:
-    """By its symbol, since no name reaches a friend that is declared only in its class."""
+    """An operator called by its symbol, as no name reaches a friend declared only in its class."""
 
     symbol: str
     is_reflected: bool = False  # the object is the right operand
@@ -119,12 +119,12 @@ class ConvertTo:
 
 
 # In braces: a field by its name, an element of one, a whole base, or the first part of a base.
-Initialiser: TypeAlias = "str | tuple[str, int] | CppType | Braces"
+BraceItem: TypeAlias = "str | tuple[str, int] | CppType | Braces"
 
 
 @dataclass(frozen=True)
 class Braces:
-    items: tuple[Initialiser, ...]
+    items: tuple[BraceItem, ...]
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ from torchbindgen.plan.types.options import options_of
 _NEEDS_PYTHON = "an override runs Python around it, and plain pybind11 has none"
 
 
-class Arguments:
+class LambdaArguments:
     def __init__(self, types: Types, overload: Overload) -> None:
         self.types = types
         self.declared = {parameter.name: parameter for parameter in overload.parameters}
@@ -86,7 +86,7 @@ class Arguments:
         return ordered
 
     def match(self, native: Native, given: Sequence[Expression]) -> Iterator[Expression]:
-        """One for each of the native's parameters, as if no options were taken apart."""
+        """A value for each of the native's parameters, as if no options were taken apart."""
         remaining = iter(given)
         for parameter in native.parameters:
             if parameter.passing != "assembled":
@@ -140,7 +140,7 @@ class Arguments:
             self.statements.append(Evaluate(operation("=", Member(target, member), value), when))
 
     def visible(self) -> dict[str, Typed]:
-        """With the further names that an override has for options."""
+        """The names that an override's code can use, with its further names for options."""
         names = dict(self.names)
         for name, value in self._assigned.items():
             if isinstance(value, Name) and value.dotted in names:

@@ -21,7 +21,7 @@ from torchbindgen.plan.ir.python import (
     Refuse,
     Stub,
 )
-from torchbindgen.plan.plain.arguments import Arguments
+from torchbindgen.plan.plain.arguments import LambdaArguments
 from torchbindgen.plan.plain.conditions import Conditions, Typed
 from torchbindgen.plan.plain.ir import Def, Factories, Init
 from torchbindgen.plan.plain.lifetimes import own_memory, plan_lifetimes
@@ -43,6 +43,7 @@ from torchbindgen.plan.plain.terms import (
     UseNamespace,
     call,
     call_on,
+    call_template,
     operation,
 )
 from torchbindgen.plan.plain.types import Inexpressible, Types, reference
@@ -105,7 +106,7 @@ class DefPlanner:
             overload = replace(
                 overload, parameters=tuple(map(scope.required_if_dependent, overload.parameters))
             )
-        self.arguments = Arguments(self.types, overload)
+        self.arguments = LambdaArguments(self.types, overload)
         self.given = list(
             self.arguments.match(native, self.planned.arguments[native.takes_instance :])
         )
@@ -115,7 +116,7 @@ class DefPlanner:
             for i, parameter in enumerate(native.parameters)
         ]
         self.body: list[Statement] = [*self.arguments.statements]
-        # These follow the call of a constructor, but their parameters must be known before.
+        # The assignments follow the constructor's call, but their parameters must be known first.
         self.arguments.statements = []
         self.arguments.assignments(
             operation("*", Symbol("made_")), self.cpp, dict(self.planned.values)
@@ -306,7 +307,7 @@ class DefPlanner:
                 return Create(self.native.returns, (SELF,), "cast")
             case ir.Iterate():
                 self.types.helpers.add("elements")
-                return call(f"glue::elements<{self.native.returns}>", SELF)
+                return call_template("glue::elements", self.native.returns, SELF)
         raise Inexpressible(f"plain pybind11 has no form for it ({type(target).__name__})")
 
     def _qualified(self, scope: CppType | str, name: str) -> str:

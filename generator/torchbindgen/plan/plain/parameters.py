@@ -27,6 +27,7 @@ from torchbindgen.plan.plain.terms import (
     Term,
     call,
     call_on,
+    call_template,
     operation,
 )
 from torchbindgen.plan.plain.types import CHAR, SCALAR, Inexpressible, Types, optional, reference
@@ -58,7 +59,7 @@ class Taken:
         return self.stored != self.cpp and self.cpp not in (known.TENSOR, SCALAR, CHAR)
 
     def value(self, variable: Term | None = None) -> Term:
-        """Of one that is present. `variable` is a copy to read in place of the lambda's own."""
+        """The argument's value, if present. `variable` is a copy to read, not the lambda's own."""
         stored = variable or self.variable
         stored = operation("*", stored) if self.may_be_absent else stored
         if self.stored == self.cpp:
@@ -188,4 +189,4 @@ def constant(types: Types, cpp: CppType, value: Constant) -> Term:
         return Create(cpp, (term,), "cast")
     types.accepts(cpp)
     types.helpers.add("converted")
-    return call(f"glue::converted<{cpp}>", term)
+    return call_template("glue::converted", cpp, term)

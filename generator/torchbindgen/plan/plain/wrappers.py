@@ -25,6 +25,7 @@ from torchbindgen.plan.plain.terms import (
     Term,
     call,
     call_on,
+    call_template,
     operation,
 )
 from torchbindgen.plan.plain.types import Inexpressible, Types, reference
@@ -54,7 +55,7 @@ def name_for(subject: Subject) -> str:
 
 def plan_wrapper(types: Types, subject: Subject) -> Wrapper | None:
     """None where no function could stand for it, as for a whole class."""
-    draft, name = _Draft(types), name_for(subject)
+    draft, name = _WrapperBuilder(types), name_for(subject)
     spec = types.inventory.classes.get(subject.entity)
     chain = types.inventory.chain(spec) if spec else []
     fields = (each for owner in chain for each in owner.fields if each.name == subject.member)
@@ -68,7 +69,7 @@ def plan_wrapper(types: Types, subject: Subject) -> Wrapper | None:
     elif isinstance(variable := next(variables, None), Variable):
         is_template = variable.unsupported == "template"
         cpp = CppType("double") if is_template else variable.type
-        draft.read(Symbol(f"{subject.name}<{cpp}>" if is_template else subject.name), cpp)
+        draft.read(Symbol(subject.name, (cpp,) if is_template else ()), cpp)
     else:
         return None
     if not draft.body:
@@ -82,7 +83,7 @@ def plan_wrapper(types: Types, subject: Subject) -> Wrapper | None:
 
 
 @dataclass
-class _Draft:
+class _WrapperBuilder:
     types: Types
     formals: list[Formal] = field(default_factory=list)
     body: list[Statement] = field(default_factory=list)
@@ -162,7 +163,7 @@ class _Draft:
         if bare.name == known.UNIQUE_PTR and self._crosses(target):
             self.formals.append(Formal(reference(target, const=True), name))
             self.notes.append(f"C++ gets a copy of {name}.")
-            return call(f"std::make_unique<{target}>", variable)
+            return call_template("std::make_unique", target, variable)
         if bare.name == "std::ostream":
             self.body.append(Declare(name, Create(CppType("std::ostringstream"))))
             self.outputs.append(call_on(variable, "str"))

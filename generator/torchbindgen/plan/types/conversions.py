@@ -39,11 +39,11 @@ BUFFER = TypeName("typing_extensions.Buffer")
 
 _HANDLES = (POINTER, known.SHARED_PTR)
 
-_Form = Callable[..., Annotation]  # a container's annotation, from those of its items
+_Annotator = Callable[..., Annotation]  # a container's annotation, from those of its items
 
 
 class Unbindable(Exception):
-    """Its text is the reason, for the report."""
+    """Something that cannot be bound. The message is the reason, for the report."""
 
     def __init__(self, reason: str, remedy: Remedy | None = WRAP) -> None:
         super().__init__(reason)
@@ -77,14 +77,14 @@ class Conversions:
         self._known: dict[CppType, Conversion] = {}
 
     def of(self, cpp: CppType) -> Conversion:
-        """For a type without its reference or const."""
+        """The conversion of a type, without its reference or const."""
         cpp = cpp.decayed
         if cpp not in self._known:
             self._known[cpp] = self._convert(cpp)
         return self._known[cpp]
 
     def stored(self, cpp: CppType) -> Conversion:
-        """For a field, or an element of a container, which both sides copy."""
+        """The conversion of a field, or of an element of a container, which both sides copy."""
         if cpp.is_reference:
             raise Unbindable(f"{cpp} is a reference")
         conversion = self.of(cpp)
@@ -124,7 +124,7 @@ class Conversions:
         return conversion.refers or conversion.converts or bool(self.casters(conversion.needs))
 
     def in_place(self, cpp: CppType) -> Conversion | None:
-        """For a field that cannot be copied, which Python can at best look at where it lies."""
+        """The conversion of a field that cannot be copied, which Python can only view in place."""
         cpp = cpp.decayed
         if cpp in self.mapped or self.cast(cpp):
             return None
@@ -194,7 +194,7 @@ class Conversions:
         return is_struct and target in self.inventory.types
 
     def converting_constructors(self, spec: Class) -> list[Routine]:
-        """Those that C++ would apply to an argument of another type."""
+        """The constructors that C++ would apply to an argument of another type."""
         if spec.abstract or self.inventory.is_module(spec.cpp):
             return []
         return [
@@ -273,15 +273,17 @@ class Conversions:
         )
 
     def _span(self, element: CppType) -> Conversion:
-        is_byte = element.name in known.BYTES
         if element.name == "std::byte":  # which has no Python type
             return Conversion(BUFFER, None, is_view=True)
         item = self.stored(element.decayed)
         if not item.gives:
             raise self.one_way(element, "to_via")
         made = _around(_of("collections.abc.Sequence"), _of("builtins.list"), [item])
-        is_number = element.name in (*known.INTEGERS, *known.FLOATS, "bool")
-        others = [*[_TENSOR] * is_number, *[BUFFER] * is_byte]
+        others: list[Annotation] = []
+        if element.name in (*known.INTEGERS, *known.FLOATS, "bool"):
+            others.append(_TENSOR)
+        if element.name in known.BYTES:
+            others.append(BUFFER)
         return replace(made, accepts=made.accepts and union(made.accepts, *others), is_view=True)
 
     def _template(self, cpp: CppType) -> Conversion | None:
@@ -425,7 +427,7 @@ class Conversions:
                     yield from filter(None, [self.in_place(cpp)])
 
 
-def _around(accepts: _Form, gives: _Form, items: Iterable[Conversion]) -> Conversion:
+def _around(accepts: _Annotator, gives: _Annotator, items: Iterable[Conversion]) -> Conversion:
     parts = list(items)
     taken, given = [part.accepts for part in parts], [part.gives for part in parts]
     return Conversion(
@@ -438,7 +440,7 @@ def _around(accepts: _Form, gives: _Form, items: Iterable[Conversion]) -> Conver
     )
 
 
-def _of(dotted: str) -> _Form:
+def _of(dotted: str) -> _Annotator:
     return lambda *items: generic(dotted, *items)
 
 

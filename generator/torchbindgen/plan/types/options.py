@@ -32,7 +32,8 @@ def bind_option(
         raise Unbindable(f"{option.type} does not own what it points to")
     if not (conversion.accepts and conversion.gives):
         raise Unbindable(f"{option.type} is mapped in one direction only")
-    empty = [NONE] * (option.type == known.TENSOR or option.type.name == known.ANY_MODULE)
+    can_be_empty = option.type == known.TENSOR or option.type.name == known.ANY_MODULE
+    empty = [NONE] if can_be_empty else []
     return BoundOption(
         option=option,
         owner=owner,
@@ -44,7 +45,7 @@ def bind_option(
 
 
 def options_of(conversions: Conversions, cpp: CppType) -> dict[str, BoundOption]:
-    """By C++ name, inherited ones included. Empty for what is not an options class."""
+    """The options by C++ name, inherited ones included. Empty unless it is an options class."""
     inventory = conversions.inventory
     entry = inventory.types.get(cpp.decayed)
     if entry is None or not isinstance(entry.spec, Class) or inventory.is_module(entry.spec.cpp):

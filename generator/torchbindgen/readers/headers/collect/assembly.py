@@ -10,7 +10,7 @@ from torchbindgen.model.spec import Class, Field, Function, Routine, Spec
 from torchbindgen.readers.headers.collect.collector import ClassRecord
 from torchbindgen.readers.headers.collect.options import with_options
 from torchbindgen.readers.headers.collect.traits import Traits
-from torchbindgen.readers.headers.libclang.files import USER, Origin
+from torchbindgen.readers.headers.libclang.files import USER, FileOrigin
 from torchbindgen.readers.headers.libclang.naming import (
     CLONEABLE,
     MODULE,
@@ -97,8 +97,9 @@ class Assembly:
         for base, public in self._direct_bases(cpp):
             if public and not hidden:
                 continue
-            for field in self._records[base].spec.fields if base in self._records else ():
-                yield replace(field, access="private", unsupported="in a non-public base")
+            if base in self._records:
+                for field in self._records[base].spec.fields:
+                    yield replace(field, access="private", unsupported="in a non-public base")
             yield from self._fields_of_hidden_bases(base, hidden=True)
 
     def _holder(self, record: ClassRecord) -> CppType | None:
@@ -143,7 +144,7 @@ class Assembly:
             return False
         if record.is_instantiation:
             return holder is None and cpp not in self._aliases
-        return record.origin == Origin.INCLUDED
+        return record.origin == FileOrigin.INCLUDED
 
     def _constructors(self, record: ClassRecord) -> tuple[Routine, ...]:
         constructors = record.spec.constructors
@@ -173,13 +174,13 @@ def _in_signatures(records: Iterable[ClassRecord], others: Iterable[Spec]) -> It
     """The types that functions and the listed classes' public members name, self-mentions aside."""
     for spec in others:
         yield from types_in(spec.overloads if isinstance(spec, Function) else ())
-    for own in (record.spec for record in records if record.origin == Origin.LISTED):
+    for own in (record.spec for record in records if record.origin == FileOrigin.LISTED):
         members: list[Routine | Field] = [*own.constructors, *own.methods, *own.fields]
         yield from (cpp for cpp in types_in(members) if cpp != own.cpp)
 
 
 def types_in(members: Iterable[Routine | Field]) -> Iterator[CppType]:
-    """All that the public ones name."""
+    """The types that the public members name, template arguments included."""
     for member in (each for each in members if each.access == "public"):
         if isinstance(member, Field):
             types = [member.type]

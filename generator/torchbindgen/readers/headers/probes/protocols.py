@@ -16,14 +16,14 @@ _VALUE = "std::declval<{}>()"
 
 
 def element_types(parser: Parser, classes: Iterable[Class]) -> dict[CppType, Type]:
-    """Of those classes that declare `begin` and `end`, what a loop over one gives."""
+    """The type that a loop gives, for each class that declares `begin` and `end`."""
     ranges = [s.cpp for s in classes if {"begin", "end"} <= {m.name for m in s.methods}]
     expressions = [f"*{_VALUE.format(f'::{cpp}&')}.begin()" for cpp in ranges]
     return {ranges[i]: alias.underlying_typedef_type for i, alias in _typed(parser, expressions)}
 
 
 def flag_enums(parser: Parser, enums: Sequence[CppType]) -> set[CppType]:
-    """Those that have an `operator|`, which a macro or a template may have given them."""
+    """The enums that have an `operator|`, which a macro or a template may have given them."""
     values = (_VALUE.format(f"::{cpp}") for cpp in enums)
     found = _typed(parser, [f"{value} | {value}" for value in values])
     return {enums[i] for i, alias in found if spell(alias.underlying_typedef_type) == enums[i]}
@@ -39,11 +39,15 @@ def instantiated_operators(
         own = _VALUE.format(f"::{cpp}&")
         others = [str(a) for a in cpp.args if a.name[0].isalpha() and a.name not in _BOOLEANS]
         operands = [_VALUE.format(other) for other in dict.fromkeys(others or ["double"])]
-        expressions += [f"{_VALUE.format('std::ostream&')} << {own}"] * ("<<" in symbols)
-        for symbol in symbols if cpp.args or cpp.empty_brackets else ():
+        if "<<" in symbols:
+            expressions.append(f"{_VALUE.format('std::ostream&')} << {own}")
+        if not (cpp.args or cpp.empty_brackets):
+            continue
+        for symbol in symbols:
             expressions += [f"{own} {symbol} {other}" for other in (own, *operands)]
             expressions += [f"{other} {symbol} {own}" for other in operands]
-            expressions += [f"{symbol}{own}"] * (symbol in ("-", "+", "~"))
+            if symbol in ("-", "+", "~"):
+                expressions.append(f"{symbol}{own}")
     for _, alias in _typed(parser, expressions):
         for call, _parent in cursors.descendants(alias, CursorKind.CALL_EXPR):
             called = call.referenced

@@ -19,7 +19,7 @@ from torchbindgen.readers.headers.bodies.facts import (
     default_construction,
     field_initialisers,
 )
-from torchbindgen.readers.headers.bodies.local import library, native, shapes
+from torchbindgen.readers.headers.bodies.local import library, shapes
 from torchbindgen.readers.headers.bodies.local.calls import (
     FUNCTIONS,
     is_member,
@@ -40,7 +40,7 @@ from torchbindgen.readers.headers.bodies.local.world import (
     is_device_code,
 )
 from torchbindgen.readers.headers.bodies.scan import Forward
-from torchbindgen.readers.headers.libclang import cursors
+from torchbindgen.readers.headers.libclang import cursors, queries
 from torchbindgen.readers.headers.libclang.cursors import kind
 from torchbindgen.readers.headers.libclang.diagnostics import errors
 from torchbindgen.readers.headers.libclang.units import files_of, is_system
@@ -51,19 +51,19 @@ _TEMPLATES = (CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECI
 _CLASSES = frozenset({*cursors.RECORDS, *_TEMPLATES})
 _MEMORY = re.compile(rf"(\.|->)(template )?({'|'.join(sorted(library.MEMORY))})\b")
 
-_Role = Literal["constructor", "destructor", "method", "function"]
+_FunctionKind = Literal["constructor", "destructor", "method", "function"]
 
 
 def read_code(unit: TranslationUnit) -> tuple[UnitFacts, list[Forward]]:
-    """With the definitions of the functions that may turn out to be kernels."""
+    """The unit's facts, and the definitions of the functions that may turn out to be kernels."""
     try:
-        reader = _Reader(unit)
+        reader = _UnitReader(unit)
         return reader.code, reader.kernels
     finally:
         shapes.forget(unit)
 
 
-class _Reader:
+class _UnitReader:
     def __init__(self, unit: TranslationUnit) -> None:
         self.code = UnitFacts()
         self.kernels: list[Forward] = []
@@ -132,7 +132,7 @@ class _Reader:
         return FunctionScan(cursors.parameters(cursor), result, statements, initialisers, implied)
 
     def _summary(
-        self, function: FunctionScan, key: str, name: str, cursor: Cursor, role: _Role
+        self, function: FunctionScan, key: str, name: str, cursor: Cursor, role: _FunctionKind
     ) -> Body:
         writes = set() if role == "destructor" else set(field_writes(function))
         is_getter = role == "method" and accessed_field(cursor) is not None
@@ -166,7 +166,7 @@ class _Reader:
         )
 
     def _callees(self, function: FunctionScan) -> Iterator[tuple[CallTarget, bool]]:
-        """Each with whether it is called at once, and on `this`."""
+        """The callees, each with whether it is called at once and on `this`."""
         named = {call.named for call in function.calls.values()}
         for node in function.nodes:
             if (call := function.calls.get(node)) is not None:
@@ -282,7 +282,7 @@ class _Reader:
         return any(shape_of(each.type).kind == TypeKind.DEPENDENT for each, _ in unknown)
 
 
-def _role(function: Cursor) -> _Role:
+def _role(function: Cursor) -> _FunctionKind:
     if cursors.is_constructor(function):
         return "constructor"
     if kind(function) == CursorKind.DESTRUCTOR:
@@ -305,12 +305,12 @@ def _method(cursor: Cursor) -> Method:
         key=cursor.get_usr(),
         name="" if cursors.is_constructor(cursor) else cursor.spelling,
         is_public=cursors.access(cursor) == "public",
-        overrides=tuple(map(key_of, native.overridden(cursor))),
+        overrides=tuple(map(key_of, queries.overridden(cursor))),
     )
 
 
 def _default_of(field: Cursor) -> Node | None:
-    """Its initialiser, as against an expression in its type."""
+    """The field's initialiser, as against an expression in its type."""
     found = [each for each in cursors.children(field) if kind(each).is_expression()]
     is_after_name = bool(found) and found[-1].extent.end.offset >= field.location.offset
     is_bound = (

@@ -13,8 +13,8 @@ from typing import TypeAlias
 from torchbindgen.readers.headers.bodies.facts import RESULT, SIZE, Quantity, SizeCall
 from torchbindgen.readers.headers.bodies.program.graph import Program
 
-_Variable: TypeAlias = tuple[str, Quantity]  # a function's key, and a name in it
-_Edges: TypeAlias = dict[_Variable, set[_Variable]]
+_LocalQuantity: TypeAlias = tuple[str, Quantity]  # a function's key, and a name in it
+_Edges: TypeAlias = dict[_LocalQuantity, set[_LocalQuantity]]
 
 
 class SizeBranches:
@@ -24,14 +24,14 @@ class SizeBranches:
         self._to_callees: _Edges = defaultdict(set)
         self._to_callers: _Edges = defaultdict(set)
         self._readers: dict[Quantity, set[str]] = defaultdict(set)  # of each field and global
-        # For each function, to which of its result and outputs each of its parameters leads.
+        # Each function's flows from a parameter, by its index, to the result or to an output.
         self._passes: dict[str, set[tuple[int, Quantity]]] = defaultdict(set)
         for key in program.bodies:
             self._connect(key)
         program.settle(self._update)
 
     def of(self, reached: Collection[str], counted: Collection[str]) -> tuple[str, ...]:
-        """Those among `counted` that branch, in a call that runs no more than `reached`."""
+        """The functions in `counted` that branch on a size, in a call that runs only `reached`."""
         waiting = [((key, SIZE), True) for key in reached if key in self._readers[SIZE]]
         sized = set(waiting)
         while waiting:
@@ -85,7 +85,9 @@ class SizeBranches:
     def _update(self, key: str) -> bool:
         for call, callee in self._calls(key):
             for index, exit_ in self._passes[callee]:
-                for origin in call.arguments[index] if index < len(call.arguments) else ():
+                if index >= len(call.arguments):
+                    continue
+                for origin in call.arguments[index]:
                     self._within[key, origin].update((key, each) for each in _at_call(call, exit_))
         passes = self._passes[key]
         before = len(passes)
