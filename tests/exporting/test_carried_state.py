@@ -1,5 +1,8 @@
 """A graph holds only operators, so C++ that does more is either still right or refused."""
 
+import copy
+from collections import Counter, OrderedDict, UserList, defaultdict, deque
+
 import pytest
 import torch
 from torch.nn.utils import prune
@@ -40,6 +43,53 @@ def test_a_rehearsal_leaves_computed_weights_right(models, record):
     model = models.nn.Sequential(models.Lazy(), models.Switch())
     prune.l1_unstructured(model[1].left, "weight", 0.5)
     assert_close(record(model)(-X), model(-X))
+
+
+# A container, and how a forward changes it.
+LOGS = {
+    "list": ([0], lambda log: log.append(1)),
+    "dict": ({"a": 0}, lambda log: log.update(b=1)),
+    "deque": (deque([0], maxlen=1), lambda log: log.append(1)),
+    "set": ({0}, lambda log: log.add(1)),
+    "OrderedDict": (OrderedDict(a=0, b=1), lambda log: log.move_to_end("a")),
+    "defaultdict": (defaultdict(list, a=[0]), lambda log: log["b"].append(log["a"].append(1))),
+    "Counter": (Counter("a"), lambda log: log.update("ab")),
+    "UserList": (UserList([0]), lambda log: log.append(1)),
+    "nested list": ([[0]], lambda log: log[0].append(1)),
+    "list in a tuple": (({"a": [0]},), lambda log: log[0]["a"].append(1)),
+}
+
+
+class Logging(torch.nn.Module):
+    def __init__(self, log, change):
+        super().__init__()
+        self.log, self.change = log, change
+
+    def forward(self, x):
+        self.change(self.log)
+        return x + 1
+
+
+@pytest.mark.parametrize("how", ["export", "compile"])
+@pytest.mark.parametrize("kind", LOGS)
+def test_the_containers_of_a_python_child_are_put_back(models, kind, how):
+    before, change = LOGS[kind]
+    model, log = models.Switch(), copy.deepcopy(before)
+    model.left = Logging(log, change)
+    if how == "export":
+        models.export(model, (X,))
+    else:
+        compiled(model)
+    assert model.left.log is log
+    assert log == before
+
+
+def test_a_container_that_holds_itself_is_put_back(models):
+    model, circle = models.Switch(), []
+    circle.append(circle)
+    model.left = Logging(circle, lambda log: log.append(1))
+    compiled(model)  # torch.export cannot walk such a list
+    assert len(circle) == 1
 
 
 def test_a_tensor_that_is_not_registered_is_not_changed_in_place(models):

@@ -1,9 +1,12 @@
 """Puts back what code changes in a model while it runs on fake tensors.
 
 Every tracer does so through `Snapshot`. It holds the C++ fields of the user's own classes, what
-C++ has registered, and, if asked, the attributes of Python's modules.
+C++ has registered, and, if asked, the attributes of Python's modules with the contents of the
+containers in them.
 """
 
+import operator
+from collections import OrderedDict, UserDict, UserList, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, cast
@@ -13,8 +16,15 @@ from torch.nn import Module
 
 from ..core.classes import Capsule, Described
 from ..core.links import Link
-from ..core.native import link_of, native
+from ..core.native import is_bound, link_of, native
 from ..core.walking import bears_name, capsule_of_struct, leaves, read_fields
+
+_MUTABLE = (OrderedDict, dict, list, deque, set)  # an OrderedDict is a dict too, so it comes first
+_CONTAINERS = (*_MUTABLE, tuple, UserDict, UserList)
+# A hook that was added or removed stays so, as its handle and C++'s diversion are not put back.
+_HOOK_DICTS = frozenset(name for name in vars(Module()) if "hooks" in name)
+# In a bound module these mirror what C++ has registered, which is put back in C++.
+_REGISTRIES = frozenset({"_parameters", "_buffers", "_modules", "_non_persistent_buffers_set"})
 
 
 class SavedField(NamedTuple):
@@ -39,6 +49,39 @@ class SavedField(NamedTuple):
         native.write_field(self.capsule, self.name, self.value)
 
 
+class _SavedContainer:
+    """The items of a dict, list, deque or set.
+
+    It uses the methods of the standard class, as a subclass's may do more, such as write to C++.
+    """
+
+    def __init__(self, container: object) -> None:
+        self._container = container
+        self._base: Any = next(base for base in _MUTABLE if isinstance(container, base))
+        self.items = self._items_now()
+
+    def restore(self) -> None:
+        """Works in place, as others may hold the container."""
+        container, base, items = self._container, self._base, self.items
+        now = self._items_now()
+        if len(now) == len(items) and all(map(operator.is_, now, items)):
+            return
+        base.clear(container)
+        if isinstance(container, dict):
+            for key, value in zip(items[::2], items[1::2], strict=True):
+                base.__setitem__(container, key, value)
+        elif isinstance(container, set):
+            base.update(container, items)
+        else:
+            base.extend(container, items)
+
+    def _items_now(self) -> list[object]:
+        """A dict's keys and values alternate."""
+        if isinstance(self._container, dict):
+            return [each for pair in self._base.items(self._container) for each in pair]
+        return list(self._base.__iter__(self._container))
+
+
 class Snapshot:
     def __init__(self, links: Iterable[Link], modules: Iterable[Module] = ()) -> None:
         self.all_links = list(dict.fromkeys(links))
@@ -51,13 +94,9 @@ class Snapshot:
             self._add_fields(link.module(), link.capsule)
         self._registered = [(k, set(k.tensors.seen), dict(k.children.seen)) for k in self.links]
         self.unregistered: list[str] = []  # what C++ had added, and `restore` has taken out
+        modules = list(modules)
         self._attributes = [(vars(module), _attributes(module)) for module in modules]
-        self._containers = [
-            (value, value.copy())
-            for _, attributes in self._attributes
-            for value in attributes.values()
-            if type(value) in (list, dict)
-        ]
+        self._containers = _containers_in(modules)
 
     def changed(self) -> list[SavedField]:
         """The fields that differ now, with their old values."""
@@ -73,9 +112,8 @@ class Snapshot:
                 if not name.startswith("_cpp"):
                     del current[name]
             current.update(attributes)
-        for container, contents in self._containers:  # in place, as others may hold them
-            container.clear()
-            (container.extend if isinstance(container, list) else container.update)(contents)
+        for container in self._containers:
+            container.restore()
         self._unregister_new()
 
     def _add_fields(self, owner: Described, capsule: Capsule) -> None:
@@ -124,8 +162,31 @@ def _links_among(modules: list[Module]) -> list[Link]:
 
 
 def _attributes(module: Module) -> dict[str, Any]:
-    """Without the binding's own records."""
+    """The module's attributes, without the binding's own records."""
     return {name: value for name, value in vars(module).items() if not name.startswith("_cpp")}
+
+
+def _containers_in(modules: list[Module]) -> list[_SavedContainer]:
+    """The containers in the modules' attributes, and those nested in them at any depth."""
+    pending: list[object] = []
+    for module in modules:
+        left_out = _HOOK_DICTS | _REGISTRIES if is_bound(module) else _HOOK_DICTS
+        pending += [value for name, value in _attributes(module).items() if name not in left_out]
+    saved = []
+    seen = set()  # a container may hold itself
+    while pending:
+        value = pending.pop()
+        if not isinstance(value, _CONTAINERS) or id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, tuple):
+            pending += value
+        elif isinstance(value, UserDict | UserList):
+            pending.append(value.data)
+        else:
+            saved.append(_SavedContainer(value))
+            pending += saved[-1].items
+    return saved
 
 
 def _identities(value: object) -> list[object]:
