@@ -23,7 +23,7 @@ from ..core.diagnostics import accept_only
 from ..core.native import find_class, native
 from ..core.walking import is_callable, is_same, leaves
 from ..values.pickling import checked_format
-from ..values.structs import Struct, StructLink
+from ..values.structs import Struct, StructLink, required_origin
 
 FORMAT = 2  # of `state_dict()`
 # A group may hold any key, so these would be passed over without a word.
@@ -158,10 +158,11 @@ class Optimizer(Struct, torch.optim.Optimizer):
             push(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        cls, args, kwargs = vars(self)["_cpp_origin"]
+        origin = required_origin(self)
         groups = [{"params": group["params"]} for group in self.param_groups]
-        keywords = {name: value for name, value in kwargs.items() if name != "params"}
-        return {"origin": (cls, (groups, *args[1:]), keywords), "state": self.state_dict()}
+        keywords = {name: value for name, value in origin.kwargs.items() if name != "params"}
+        stored = (origin.cls, (groups, *origin.args[1:]), keywords)
+        return {"origin": stored, "state": self.state_dict()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "origin" in state:
@@ -364,9 +365,9 @@ def _cpp_state_of(optimizer: Optimizer, parameter: Tensor, entry: Mapping[str, A
 
 def _start_state(optimizer: Optimizer, parameters: list[Tensor]) -> None:
     """Adagrad makes its state only when it is constructed, and fails without it."""
-    cls = vars(optimizer).get("_cpp_origin", [None])[0]
-    if cls is not None and cls._cpp_class.name.startswith("optim."):
-        fresh = cls(parameters, native.default_options(optimizer))
+    origin = optimizer._cpp_origin
+    if origin is not None and origin.cls._cpp_class.name.startswith("optim."):
+        fresh = origin.cls(parameters, native.default_options(optimizer))
         for parameter in parameters:
             if (state := native.parameter_state(fresh, parameter)) is not None:
                 native.set_parameter_state(optimizer, parameter, state)

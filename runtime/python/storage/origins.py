@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -18,7 +18,7 @@ from ..core.torch_private import count_as_parameter
 from ..core.walking import leaves
 from ..state.children import cpp_type
 from ..state.construction import inspect_new_module
-from ..values.structs import Struct, snapshot
+from ..values.structs import Struct, StructOrigin, snapshot
 
 
 class constructor:
@@ -27,7 +27,7 @@ class constructor:
     def __init__(self, initialise: Callable[..., None]) -> None:
         self.initialise = initialise
 
-    def __set_name__(self, cls: type[BoundModule], name: str) -> None:
+    def __set_name__(self, cls: type[Any], name: str) -> None:
         initialise = self.initialise
 
         @functools.wraps(initialise)
@@ -35,7 +35,7 @@ class constructor:
             args, kwargs = replayable(args, kwargs)
             if isinstance(self, Struct):
                 initialise(self, *args, **kwargs)
-                self._cpp_note_origin(cls, args, kwargs)
+                self._cpp_note_origin(StructOrigin(cls, args, kwargs))
                 return
             making = _Making(ByConstructor("constructor", cls, args, kwargs))
             initialise(self, *args, **kwargs)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import torch
 
@@ -18,6 +18,14 @@ from .pickling import FORMAT, call_from_fields, checked_format, refuse_opaque, r
 _T = TypeVar("_T")
 _Value = TypeVar("_Value")
 _Struct = TypeVar("_Struct", bound="Struct")
+
+
+class StructOrigin(NamedTuple):
+    """The call that constructed a struct. Pickles hold the same fields as a plain tuple."""
+
+    cls: type["Struct"]
+    args: tuple[object, ...]
+    kwargs: dict[str, object]
 
 
 class StructLink:
@@ -79,6 +87,7 @@ class Struct:
     __signature__ = FirstSignature()
     _cpp_class: ClassVar[ClassInfo] = ClassInfo(name="")
     _cpp_capsule: Capsule
+    _cpp_origin: StructOrigin | None = None  # None if C++ constructed it
     _cpp_on_change: Callable[[], None] | None = None  # tells the module that it is a part of
 
     def __init_subclass__(cls, **options: object) -> None:
@@ -121,10 +130,8 @@ class Struct:
         vars(self)["_cpp_is_shared"] = True
         shared.structs[address, native.is_const(self._cpp_capsule)] = self
 
-    def _cpp_note_origin(
-        self, cls: type, args: tuple[object, ...], kwargs: dict[str, object]
-    ) -> None:
-        vars(self)["_cpp_origin"] = (cls, args, kwargs)
+    def _cpp_note_origin(self, origin: StructOrigin) -> None:
+        vars(self)["_cpp_origin"] = origin
 
     def _cpp_wrapped(self) -> None:
         """Runs in place of `__init__` for an object that C++ has made."""
@@ -180,10 +187,9 @@ class Struct:
             raise TypeError(
                 f"cannot copy this {type(self).__name__}: its derived class is not bound"
             )
-        needs_origin = self._cpp_class.constructor_fields is None
-        origin = vars(self).get("_cpp_origin") if needs_origin else None
-        if needs_origin and origin is None:
-            raise TypeError(f"cannot copy a {type(self).__name__} that C++ constructed")
+        origin = None
+        if self._cpp_class.constructor_fields is None:
+            origin = tuple(required_origin(self))
         saved = {"format": FORMAT, "origin": origin, "fields": read_fields(self._cpp_capsule)}
         return _python_state(self) | {"_cpp_state": saved}
 
@@ -284,6 +290,13 @@ def snapshot(value: object) -> object:
     return copy.copy(value) if isinstance(value, list | dict | set) else value
 
 
+def required_origin(struct: Struct) -> StructOrigin:
+    """The origin of a struct that can only be copied by constructing another."""
+    if struct._cpp_origin is None:
+        raise TypeError(f"cannot copy a {type(struct).__name__} that C++ constructed")
+    return struct._cpp_origin
+
+
 def hash_of_fields(struct: Struct) -> int:
     """For a struct that C++ can order, and so use as a key."""
     if not _is_transparent(struct):
@@ -312,8 +325,8 @@ def _copy_in_cpp(struct: _Struct) -> _Struct | None:
     vars(duplicate).update(
         _python_state(struct), _cpp_capsule=native.copy_struct(struct._cpp_capsule)
     )
-    if "_cpp_origin" in vars(struct):
-        vars(duplicate)["_cpp_origin"] = vars(struct)["_cpp_origin"]
+    if struct._cpp_origin is not None:
+        duplicate._cpp_note_origin(struct._cpp_origin)
     vars(duplicate)["_cpp_kept"] = dict(vars(struct).get("_cpp_kept", {}))
     return duplicate
 
