@@ -6,12 +6,12 @@ from typing import Any
 import torch
 
 from ..core.links import BoundModule
-from ..core.native import is_generated
+from ..core.native import final_owner, is_generated
 
 
 def subclass_instance(instance: object) -> object:
     """The object whose Python overrides C++ must call, or None if its class adds none."""
-    instance = vars(instance).get("_cpp_replaying", instance)
+    instance = final_owner(instance)
     return None if is_generated(type(instance)) else instance
 
 

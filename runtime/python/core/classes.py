@@ -114,3 +114,11 @@ class Described(Protocol):
     """A bound module or a struct, of any generated package."""
 
     _cpp_class: ClassVar[ClassInfo]
+
+
+class BoundStruct(Described, Protocol):
+    """The part of `values.structs.Struct` that the files which it imports use."""
+
+    @property
+    def _cpp_is_shared(self) -> bool: ...
+    def _cpp_report_changes(self, on_change: Callable[[], None]) -> None: ...

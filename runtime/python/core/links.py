@@ -35,6 +35,7 @@ class BoundModule(Module):
 
     _cpp: "Link"
     _cpp_class: ClassVar[ClassInfo]
+    _cpp_replaying: Module  # its successor, set only inside `native.replaying`
 
     def _cpp_pulled(self) -> None:
         """Runs after C++ has changed the module."""

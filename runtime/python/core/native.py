@@ -94,9 +94,23 @@ def link_of(module: object) -> Link | None:
     return module._cpp if is_bound(module) else None
 
 
+@contextmanager
+def replaying(module: torch.nn.Module, successor: torch.nn.Module) -> Iterator[None]:
+    """Marks a module whose constructor runs only to make a C++ object for `successor`."""
+    vars(module)["_cpp_replaying"] = successor  # `setattr` would register it as a child
+    try:
+        yield
+    finally:
+        del vars(module)["_cpp_replaying"]
+
+
 def is_replaying(module: object) -> bool:
-    """Whether its constructor is running only to make a copy. See `storage.origins.replay`."""
     return "_cpp_replaying" in vars(module)
+
+
+def final_owner(instance: object) -> object:
+    """The Python object that will own this one's C++ object: itself, or a replay's successor."""
+    return vars(instance).get("_cpp_replaying", instance)
 
 
 def awaits_cpp(module: object) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TypeGuard
 
-from .classes import Capsule
+from .classes import BoundStruct, Capsule
 from .native import native
 
 
@@ -21,9 +21,14 @@ def capsule_of_struct(value: object) -> Capsule | None:
     return vars(value).get("_cpp_capsule") if hasattr(type(value), "_cpp_class") else None
 
 
-def is_shared(struct: object) -> bool:
-    """Whether the struct lies in a shared_ptr, so that others may hold it too."""
-    return "_cpp_is_shared" in vars(struct)
+def is_struct(value: object) -> TypeGuard[BoundStruct]:
+    """Whether it is a struct of any generated package. Each has its own `Struct`."""
+    return hasattr(type(value), "_cpp_is_shared")
+
+
+def is_shared(value: object) -> bool:
+    """Whether it is a struct that lies in a shared_ptr, so that others may hold it too."""
+    return is_struct(value) and value._cpp_is_shared
 
 
 def leaves(value: object, seen: dict[int, object] | None = None) -> Iterator[object]:

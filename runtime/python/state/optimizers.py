@@ -65,7 +65,7 @@ class _Group(dict[str, Any]):
 class Optimizer(Struct, torch.optim.Optimizer):
     __repr__ = torch.optim.Optimizer.__repr__
     _cpp_class = Struct._cpp_class
-    _cpp_state: State | None = None  # what `state` has handed out
+    _cpp_shown_state: State | None = None  # what `state` has handed out
     _cpp_pulled_state: list[object] | None = None  # what that held when it came from C++
     _cpp_groups: list[Group]
     _cpp_is_lent = False
@@ -98,6 +98,9 @@ class Optimizer(Struct, torch.optim.Optimizer):
         push(self)
         pull(self)
 
+    def _cpp_forget_shown_state(self) -> None:
+        self._cpp_shown_state = None
+
     @contextmanager
     def _cpp_synchronized(self) -> Iterator[None]:
         push(self)
@@ -121,17 +124,17 @@ class Optimizer(Struct, torch.optim.Optimizer):
 
     @property  # type: ignore[override]
     def state(self) -> State:
-        if self._cpp_state is None:
-            self._cpp_state = defaultdict(dict)
+        if self._cpp_shown_state is None:
+            self._cpp_shown_state = defaultdict(dict)
             _pull_state(self)
         elif self._cpp_is_lent and not _is_state_edited(self):
             _pull_state(self)
-        return self._cpp_state
+        return self._cpp_shown_state
 
     @state.setter
     def state(self, state: State) -> None:
         self._cpp_pulled_state = None
-        self._cpp_state = state if "defaults" in vars(self) and self.defaults else None
+        self._cpp_shown_state = state if "defaults" in vars(self) and self.defaults else None
 
     def add_param_group(self, param_group: Group) -> None:
         _refuse_lacking(self, param_group)
@@ -204,9 +207,9 @@ def push(optimizer: Optimizer) -> None:
     if optimizer._cpp_is_lent:
         _pull_options(optimizer)
     _push_groups(optimizer)
-    if optimizer._cpp_state is not None and _is_state_edited(optimizer):
+    if optimizer._cpp_shown_state is not None and _is_state_edited(optimizer):
         _push_state(optimizer)
-        known = {id(parameter) for parameter, state in optimizer._cpp_state.items() if state}
+        known = {id(parameter) for parameter, state in optimizer._cpp_shown_state.items() if state}
     if new := [p for p in _parameters(optimizer) if id(p) not in known]:
         _start_state(optimizer, new)
 
@@ -219,7 +222,7 @@ def pull(optimizer: Optimizer) -> None:
         own[index] = _as_group(optimizer, own[index])
         own[index]["params"][:] = params
         _take_options(own[index], options)
-    if optimizer._cpp_state is not None:
+    if optimizer._cpp_shown_state is not None:
         _pull_state(optimizer)
 
 
@@ -309,8 +312,8 @@ def _may_be_adamw(optimizer: Optimizer) -> bool:
 
 
 def _handed_out(optimizer: Optimizer) -> State:
-    assert optimizer._cpp_state is not None
-    return optimizer._cpp_state
+    assert optimizer._cpp_shown_state is not None
+    return optimizer._cpp_shown_state
 
 
 def _pull_state(optimizer: Optimizer) -> None:
@@ -344,13 +347,13 @@ def _is_state_edited(optimizer: Optimizer) -> bool:
 
 
 def _push_state(optimizer: Optimizer) -> None:
-    states = {p: _cpp_state_of(optimizer, p, x) for p, x in _handed_out(optimizer).items() if x}
+    states = {p: _state_as_struct(optimizer, p, x) for p, x in _handed_out(optimizer).items() if x}
     native.clear_state(optimizer)
     for parameter, state in states.items():
         native.set_parameter_state(optimizer, parameter, state)
 
 
-def _cpp_state_of(optimizer: Optimizer, parameter: Tensor, entry: Mapping[str, Any]) -> Struct:
+def _state_as_struct(optimizer: Optimizer, parameter: Tensor, entry: Mapping[str, Any]) -> Struct:
     cls: type[Struct] = type(native.parameter_state(optimizer, parameter))
     if not issubclass(cls, Struct):
         options = native.default_options(optimizer)._cpp_class.name
@@ -376,13 +379,13 @@ def _start_state(optimizer: Optimizer, parameters: list[Tensor]) -> None:
 @contextmanager
 def _state_handed_out(optimizer: Optimizer) -> Iterator[None]:
     """Takes it back afterwards, so that a checkpoint does not slow the steps that follow."""
-    was_asked_for = optimizer._cpp_state is not None
+    was_asked_for = optimizer._cpp_shown_state is not None
     optimizer.state  # noqa: B018
     try:
         yield
     finally:
         if not was_asked_for:
-            optimizer._cpp_state = None
+            optimizer._cpp_forget_shown_state()
 
 
 @contextmanager

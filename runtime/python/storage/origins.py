@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import Module
 
 from ..core.links import BoundModule, Link
-from ..core.native import awaits_cpp, is_bound, link_of, native
+from ..core.native import awaits_cpp, is_bound, link_of, native, replaying
 from ..core.origins import ByConstructor, ByFactory, ByParent, Origin, Replay
 from ..core.overloads import replayable
 from ..core.registry import SlotKey
@@ -69,9 +69,8 @@ def replay(origin: Origin, type_name: str = "", successor: Module | None = None)
         return cast(BoundModule, origin.function(*args, **kwargs))
     module = origin.cls.__new__(origin.cls)
     # C++ must call the Python overrides of the module that will take this one's object over.
-    vars(module)["_cpp_replaying"] = module if successor is None else successor
-    origin.cls.__init__(module, *args, **kwargs)
-    del vars(module)["_cpp_replaying"]
+    with replaying(module, module if successor is None else successor):
+        origin.cls.__init__(module, *args, **kwargs)
     return cast(BoundModule, module)
 
 

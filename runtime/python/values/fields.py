@@ -9,7 +9,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from ..core.classes import Capsule
 from ..core.native import native, refuse_while_running
-from ..core.walking import capsule_of_struct, is_shared
+from ..core.walking import capsule_of_struct, is_struct
 
 # For each tensor that Python has read from a field: its owner, weakly, and the field.
 _homes: MutableMapping[Tensor, tuple[Callable[[], Any], str]] = WeakIdKeyDictionary()
@@ -99,8 +99,8 @@ def _live(value: object, place: Container) -> object:
         return container
     if type(value) is tuple:
         return tuple(_live(item, place.within(index)) for index, item in enumerate(value))
-    if place.on_change and capsule_of_struct(value) and not is_shared(value):
-        vars(value)["_cpp_on_change"] = place.on_change
+    if place.on_change and is_struct(value):
+        value._cpp_report_changes(place.on_change)
     return value
 
 

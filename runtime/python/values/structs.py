@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import torch
@@ -50,7 +51,7 @@ class StructLink:
     def write(self, field: str, value: object) -> None:
         native.write_field(self.struct._cpp_capsule, field, value)
         if isinstance(value, torch.nn.Module | list | dict):  # C++ holds Python's modules weakly
-            vars(self.struct).setdefault("_cpp_kept", {})[field] = value
+            self.struct._cpp_keep(field, value)
         self._announce_change()
 
     def items(self) -> dict[str, object]:
@@ -87,7 +88,11 @@ class Struct:
     __signature__ = FirstSignature()
     _cpp_class: ClassVar[ClassInfo] = ClassInfo(name="")
     _cpp_capsule: Capsule
+    # One method below writes each of these. It goes through `vars`, since `__setattr__` is slow
+    # and a subclass may override it.
     _cpp_origin: StructOrigin | None = None  # None if C++ constructed it
+    _cpp_kept: Mapping[str, object] = MappingProxyType({})  # the values that fields need alive
+    _cpp_is_shared = False  # it lies in a shared_ptr, so others may hold it too
     _cpp_on_change: Callable[[], None] | None = None  # tells the module that it is a part of
 
     def __init_subclass__(cls, **options: object) -> None:
@@ -132,6 +137,14 @@ class Struct:
 
     def _cpp_note_origin(self, origin: StructOrigin) -> None:
         vars(self)["_cpp_origin"] = origin
+
+    def _cpp_keep(self, field: str, value: object) -> None:
+        vars(self).setdefault("_cpp_kept", {})[field] = value
+
+    def _cpp_report_changes(self, on_change: Callable[[], None]) -> None:
+        """A shared struct is no part of the module that it was read from, so it reports nothing."""
+        if not self._cpp_is_shared:
+            vars(self)["_cpp_on_change"] = on_change
 
     def _cpp_wrapped(self) -> None:
         """Runs in place of `__init__` for an object that C++ has made."""
@@ -327,7 +340,8 @@ def _copy_in_cpp(struct: _Struct) -> _Struct | None:
     )
     if struct._cpp_origin is not None:
         duplicate._cpp_note_origin(struct._cpp_origin)
-    vars(duplicate)["_cpp_kept"] = dict(vars(struct).get("_cpp_kept", {}))
+    for name, value in struct._cpp_kept.items():
+        duplicate._cpp_keep(name, value)
     return duplicate
 
 
