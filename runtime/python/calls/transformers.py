@@ -29,7 +29,7 @@ class _Options(Protocol):
     def activation(self) -> str | _Step: ...
 
 
-class _Layer(Protocol):
+class _TransformerLayer(Protocol):
     """An encoder's has no `multihead_attn`, `norm3` or `dropout3`."""
 
     options: _Options
@@ -51,13 +51,13 @@ class _Stack(Protocol):
     norm: _Step | None
 
 
-def _encoder_layer(layer: _Layer, src: Tensor, mask: Mask, padding: Mask) -> Tensor:
+def _encoder_layer(layer: _TransformerLayer, src: Tensor, mask: Mask, padding: Mask) -> Tensor:
     x = layer.norm1(src + layer.dropout1(_attend(layer.self_attn, src, src, mask, padding)))
     return layer.norm2(x + layer.dropout2(_feed_forward(layer, x)))
 
 
 def _decoder_layer(
-    layer: _Layer,
+    layer: _TransformerLayer,
     tgt: Tensor,
     memory: Tensor,
     mask: Mask,
@@ -105,7 +105,7 @@ def _attend(
     return attention(query, memory, memory, **masks, need_weights=False)[0]
 
 
-def _feed_forward(layer: _Layer, x: Tensor) -> Tensor:
+def _feed_forward(layer: _TransformerLayer, x: Tensor) -> Tensor:
     chosen = layer.options.activation()
     activation = _ACTIVATIONS[chosen] if isinstance(chosen, str) else chosen
     return layer.linear2(layer.dropout(activation(layer.linear1(x))))

@@ -7,10 +7,10 @@ from types import TracebackType
 from .diagnostics import Mismatch, WrongType, WrongValue
 from .native import native
 
-Function = Callable[..., object]
+_AnyCallable = Callable[..., object]
 
 
-def overloaded(first: Function) -> Function:
+def overloaded(first: _AnyCallable) -> _AnyCallable:
     """Starts a set of overloads. The result's `overload` decorates each further one."""
     candidates = [first]
 
@@ -23,21 +23,21 @@ def overloaded(first: Function) -> Function:
             raise error
         return _call_first_fit(candidates, [error.with_traceback(None)], args, kwargs)
 
-    def overload(further: Function) -> Function:
+    def overload(further: _AnyCallable) -> _AnyCallable:
         candidates.append(further)
         return function
 
     for name in ("__module__", "__name__", "__qualname__", "__doc__"):
         setattr(dispatch, name, getattr(first, name))
     vars(dispatch).update(overload=overload, overloads=candidates)
-    function: Function = dispatch
+    function: _AnyCallable = dispatch
     if "." not in first.__qualname__:  # a method stays in Python, where Dynamo can trace it
         function = native.new_overloaded(first, dispatch, resume)
     return function
 
 
 def _call_first_fit(
-    candidates: list[Function],
+    candidates: list[_AnyCallable],
     failures: list[BaseException],
     args: tuple[object, ...],
     kwargs: dict[str, object],
@@ -86,7 +86,7 @@ def _is_misfit(error: BaseException, within: TracebackType | None) -> bool:
     return isinstance(error, Mismatch) or (isinstance(error, TypeError) and within is None)
 
 
-def _best_error(candidates: list[Function], failures: list[BaseException]) -> Exception:
+def _best_error(candidates: list[_AnyCallable], failures: list[BaseException]) -> Exception:
     name = candidates[0].__qualname__.removesuffix(".__init__")
     wrong_values = [failure for failure in failures if isinstance(failure, WrongValue)]
     if wrong_values:

@@ -13,7 +13,7 @@ from torch.export import Dim, ShapesCollection
 from ..core.torch_private import map_dynamic_shapes, pytree
 
 Point = tuple[int, ...]  # a value for each dynamic size, in the order of `ExampleInputs.ranges`
-Arguments = tuple[tuple[object, ...], dict[str, object]]
+ArgsAndKwargs = tuple[tuple[object, ...], dict[str, object]]
 _Size = TypeVar("_Size", bound=int | torch.SymInt)
 
 
@@ -33,7 +33,7 @@ class ExampleInputs:
             declared = declared.dynamic_shapes(model, args, kwargs)  # type: ignore[no-untyped-call]
         leaves, self._structure = pytree.tree_flatten((args, kwargs))
         self.leaves = _distinct(leaves)
-        self.given: Arguments = pytree.tree_unflatten(self.leaves, self._structure)
+        self.given: ArgsAndKwargs = pytree.tree_unflatten(self.leaves, self._structure)
         self.ranges: dict[str, range] = {}
         self.dims: dict[int, dict[int, Dim]] = {}  # by the id of the tensor, then by axis
         self._example: dict[str, int] = {}
@@ -62,7 +62,7 @@ class ExampleInputs:
 
         return [resized(leaf) if isinstance(leaf, Tensor) else leaf for leaf in self.leaves]
 
-    def unflatten(self, leaves: list[object]) -> Arguments:
+    def unflatten(self, leaves: list[object]) -> ArgsAndKwargs:
         return pytree.tree_unflatten(leaves, self._structure)  # type: ignore[no-any-return]
 
     def random_points(self, seed: int) -> Iterator[Point]:

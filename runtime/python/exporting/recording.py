@@ -135,7 +135,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
         return result
 
     def _allocate(self, layout: Any) -> object:
-        if not isinstance(layout, _Layout):
+        if not isinstance(layout, _TensorSpec):
             return [self._allocate(each) for each in layout]
         meta = torch.empty_strided(layout.shape, layout.strides, dtype=layout.dtype, device="meta")
         return FakeTensor(self.fake_mode, meta, layout.device)
@@ -150,7 +150,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
         return self._values[id(argument)][0]
 
 
-class _Layout(NamedTuple):
+class _TensorSpec(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     dtype: torch.dtype
@@ -172,7 +172,7 @@ class _Constant:
 def _layout(argument: object) -> tuple[object, ...]:
     if isinstance(argument, Tensor):
         device = argument.fake_device if isinstance(argument, FakeTensor) else argument.device
-        return _Layout(argument.shape, argument.stride(), argument.dtype, device)
+        return _TensorSpec(argument.shape, argument.stride(), argument.dtype, device)
     if isinstance(argument, list | tuple):
         return tuple(map(_layout, argument))
     return type(argument), argument  # as 1 == 1.0, but they give results of different dtypes

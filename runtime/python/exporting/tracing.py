@@ -6,10 +6,10 @@ import torch
 from torch.export import ExportedProgram
 
 from ..tracing.snapshots import preserved
-from .ranges import Arguments
+from .ranges import ArgsAndKwargs
 
 
-def trace(model: torch.nn.Module, arguments: Arguments, shapes: Any = None) -> ExportedProgram:
+def trace(model: torch.nn.Module, arguments: ArgsAndKwargs, shapes: Any = None) -> ExportedProgram:
     # torch.export alone leaves fake tensors in new attributes, and in lists that others hold.
     with preserved(model):
         return torch.export.export(model, *arguments, dynamic_shapes=shapes, strict=False)

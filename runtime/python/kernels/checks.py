@@ -20,11 +20,11 @@ _Run = Callable[[tuple[object, ...]], tuple[object, ...]]  # from arguments to r
 _Fake = Callable[..., Sequence[object]]
 
 
-class _Thread(threading.local):
+class _EagerFlag(threading.local):
     is_eager = False
 
 
-thread = _Thread()
+thread = _EagerFlag()
 
 
 @contextmanager

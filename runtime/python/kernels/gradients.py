@@ -10,13 +10,13 @@ from ..core.torch_private import pytree
 from .torch_private import any_requires_grad, has_tangent, tensors_in
 
 # Of the gradient for one argument. It is None where the argument needs none.
-_Layout: TypeAlias = tuple[torch.Size, torch.dtype, torch.device] | list["_Layout"] | None
+_GradientSpec: TypeAlias = tuple[torch.Size, torch.dtype, torch.device] | list["_GradientSpec"] | None
 
 
 class _Context(Protocol):
     """What autograd passes from `remember_layouts` to `raising_backward`."""
 
-    layouts: list[_Layout]
+    layouts: list[_GradientSpec]
     needs_input_grad: tuple[bool, ...]
 
 
@@ -72,7 +72,7 @@ class _Missing(torch.autograd.Function):
 def remember_layouts(ctx: _Context, inputs: tuple[object, ...], output: object) -> None:
     """The `setup_context` of `raising_backward`."""
 
-    def layout(value: Any) -> _Layout:
+    def layout(value: Any) -> _GradientSpec:
         if isinstance(value, Tensor):
             return (value.shape, value.dtype, value.device) if value.requires_grad else None
         return [layout(item) for item in value] if tensors_in([value]) else None
@@ -84,7 +84,7 @@ def raising_backward(label: str, context: _Context, *gradients: object) -> tuple
     """A compiler traces the backward pass even if nothing runs it. So an operator raises."""
     source = tensors_in(gradients)[0]
 
-    def gradient(layout: _Layout) -> object:
+    def gradient(layout: _GradientSpec) -> object:
         if isinstance(layout, list):
             return [gradient(item) for item in layout]
         return layout and torch.ops.torchbindgen.missing_gradient(source, *layout, message(label))

@@ -28,7 +28,7 @@ def is_composite(qualname: str) -> bool:
     return has_kernel(qualname, "CompositeImplicitAutograd")
 
 
-class _Thread(threading.local):
+class _CallDepth(threading.local):
     depth = 0  # of the calls of one operator that came by way of its function
 
 
@@ -42,7 +42,7 @@ class ProjectOperator:
         self._returns = [_spelled(each) for each in schema.returns]
         self.form = form_of(self._returns)
         self.is_checked = True
-        self._thread = _Thread()
+        self._thread = _CallDepth()
         self._checker: checks.Checker | None = None
         declared = [p.name for p in schema.arguments if p.alias_info and p.alias_info.is_write]
         if undeclared := [name for name in facts.writes if name not in declared]:

@@ -42,7 +42,7 @@ class _OptimizerLink(StructLink):
             return function(self.struct, *args)
 
 
-class _Group(dict[str, Any]):
+class _LiveGroup(dict[str, Any]):
     def __init__(self, contents: Mapping[str, object], optimizer: "Optimizer") -> None:
         super().__init__(contents)
         self._optimizer = ref(optimizer)
@@ -185,7 +185,7 @@ def make_groups(optimizer: Optimizer, params: Iterable[Any]) -> list[object]:
     """Lets torch check and group the parameters, then hands the groups to C++."""
     torch.optim.Optimizer.__init__(optimizer, params, {})
     if not any(isinstance(each, dict) for each in params):
-        optimizer.param_groups = [_Group(group, optimizer) for group in optimizer.param_groups]
+        optimizer.param_groups = [_LiveGroup(group, optimizer) for group in optimizer.param_groups]
     group_class = find_class("optim.OptimizerParamGroup")
     return [group_class(group["params"]) for group in optimizer.param_groups]
 
@@ -239,7 +239,7 @@ def pull_scheduled(scheduler: object) -> None:
 
 def _as_group(optimizer: Optimizer, group: Group) -> Group:
     """A dict that the user gave stays the group for as long as it can, as in torch.optim."""
-    return _Group(group, optimizer) if optimizer._cpp_is_lent and type(group) is dict else group
+    return _LiveGroup(group, optimizer) if optimizer._cpp_is_lent and type(group) is dict else group
 
 
 def _push_groups(optimizer: Optimizer) -> None:

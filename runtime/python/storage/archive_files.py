@@ -12,17 +12,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, TypeAlias
 
-File: TypeAlias = str | os.PathLike[str] | IO[bytes]
+PathOrStream: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
 
-def name_of(file: File) -> str:
+def name_of(file: PathOrStream) -> str:
     if isinstance(file, str | os.PathLike):
         return os.fspath(file)
     return str(getattr(file, "name", "the file"))
 
 
 @contextmanager
-def reading(source: File) -> Iterator[Path]:
+def reading(source: PathOrStream) -> Iterator[Path]:
     """An ordinary file with the source's contents, from its position on."""
     if isinstance(source, str | os.PathLike):
         with Path(source).open("rb") as stream:
@@ -40,7 +40,7 @@ def reading(source: File) -> Iterator[Path]:
 
 
 @contextmanager
-def writing(destination: File) -> Iterator[Path]:
+def writing(destination: PathOrStream) -> Iterator[Path]:
     """An empty file, whose contents reach the destination only if the block succeeds."""
     if not isinstance(destination, str | os.PathLike):
         _require_method(destination, "write")

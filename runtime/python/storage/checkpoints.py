@@ -11,7 +11,7 @@ from ..calls.link import passing
 from ..core.native import link_of, native
 from ..state import optimizers
 from .archive_checks import require_plain, require_plain_state, write_checked
-from .archive_files import File, name_of, reading, writing
+from .archive_files import PathOrStream, name_of, reading, writing
 from .archive_trees import (
     Tree,
     children,
@@ -28,7 +28,7 @@ _SOURCE_SUFFIXES = ("orig", "mask", "g", "u", "v")  # of pruning, weight norm an
 
 def save(
     value: Module | torch.optim.Optimizer | Tensor | Sequence[Tensor],
-    path: File,
+    path: PathOrStream,
     *,
     like: Module | None = None,
 ) -> None:
@@ -57,7 +57,7 @@ def save(
             draft.write_bytes(contents)
 
 
-def load(target: Module | torch.optim.Optimizer, path: File) -> None:
+def load(target: Module | torch.optim.Optimizer, path: PathOrStream) -> None:
     """Reads what C++'s `torch::save` wrote into a module, or a bound optimizer, in place."""
     with reading(path) as file:
         if isinstance(target, Module):
@@ -66,7 +66,7 @@ def load(target: Module | torch.optim.Optimizer, path: File) -> None:
             optimizers.load_archive(_bound_optimizer(target), file.read_bytes())
 
 
-def load_tensors(path: File) -> list[Tensor]:
+def load_tensors(path: PathOrStream) -> list[Tensor]:
     """Reads what `torch::save` wrote for a tensor, or a vector of them."""
     with reading(path) as file:
         tree = _read(file, name_of(path))

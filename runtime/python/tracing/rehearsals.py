@@ -40,7 +40,7 @@ class ModuleCall(NamedTuple):
     args: tuple[object, ...]
 
 
-class _Outcome(NamedTuple):
+class _RehearsedRun(NamedTuple):
     results: list[Hashable]
     draws: int
     fields: list[Hashable]
@@ -84,7 +84,7 @@ def rehearse(
         (repeated if is_repeated else fields).append(field)
     expressions = Expressions()
 
-    def run(inputs: str) -> _Outcome:
+    def run(inputs: str) -> _RehearsedRun:
         for field in filter(SavedField.differs, repeated):
             field.write()
         expressions.start_run()
@@ -93,7 +93,7 @@ def rehearse(
             for index, (link, function, args) in enumerate(calls)
         ]
         state = [expressions.describe(field.now().value) for field in fields]
-        return _Outcome(results, expressions.draws, state)
+        return _RehearsedRun(results, expressions.draws, state)
 
     try:
         with untraced(), jit_paused(), module_calls_unpatched():

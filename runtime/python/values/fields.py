@@ -22,8 +22,8 @@ class Alternative(NamedTuple):
     value: object
 
 
-class Container(NamedTuple):
-    """A container within a field."""
+class _FieldPart(NamedTuple):
+    """Where a container lies within a field. `field[2]["a"]` has the path `(2, "a")`."""
 
     capsule: Capsule
     field: str
@@ -54,7 +54,7 @@ class Container(NamedTuple):
 class _Live(Protocol):
     """A list, dict or set whose changes reach the field."""
 
-    _cpp_place: Container
+    _cpp_place: _FieldPart
 
     def _cpp_show(self, contents: object) -> None: ...
     def __getitem__(self, key: object) -> object: ...
@@ -64,7 +64,7 @@ def read(capsule: Capsule, field: str, on_change: Callable[[], None] | None) -> 
     value, is_const = native.view_field(capsule, field)
     if type(value) in (bool, int, float, str):
         return value
-    return _live(value, Container(capsule, field, on_change, is_const))
+    return _live(value, _FieldPart(capsule, field, on_change, is_const))
 
 
 def note_home(value: object, owner: object, field: str) -> None:
@@ -91,7 +91,7 @@ def detached(value: object) -> object:
     return set(value) if isinstance(value, set) else value
 
 
-def _live(value: object, place: Container) -> object:
+def _live(value: object, place: _FieldPart) -> object:
     if type(value) in _LIVE:
         container = _LIVE[type(value)]()
         container._cpp_place = place
@@ -144,7 +144,7 @@ def _writing_through(plain: type, name: str) -> Callable[..., object]:
 
 
 def _live_class(
-    plain: type, changes: str, show: Callable[[Any, Container], Iterable[object]]
+    plain: type, changes: str, show: Callable[[Any, _FieldPart], Iterable[object]]
 ) -> type[_Live]:
     def replace_contents(self: _Live, contents: object) -> None:
         plain.clear(self)  # type: ignore[attr-defined]

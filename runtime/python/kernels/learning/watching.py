@@ -35,7 +35,7 @@ def start(request: str) -> None:
     settings = json.loads(request)
     package = settings["package"]
     if package == PACKAGE or re.fullmatch(package.replace(".", "_") + "_[0-9a-f]{12}", PACKAGE):
-        routing.watcher = Watcher(Path(settings["folder"]), settings["sources"])
+        routing.watcher = CallLogger(Path(settings["folder"]), settings["sources"])
         native.route_all(True)
 
 
@@ -54,7 +54,7 @@ def key_of(function: routing.Function) -> str:
     return operator.qualname if isinstance(operator, ProjectOperator) else function.name
 
 
-class Watcher:
+class CallLogger:
     def __init__(self, folder: Path, sources: Collection[str]) -> None:
         self._folder = folder
         self._lock = threading.Lock()
