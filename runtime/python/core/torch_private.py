@@ -70,6 +70,11 @@ def swap_contents(first: Tensor, second: Tensor) -> None:
     torch._C._swap_tensor_impl(first, second)
 
 
+def is_same_script_module(first: torch.jit.ScriptModule, second: torch.jit.ScriptModule) -> bool:
+    """Whether both wrap one C++ module."""
+    return hash(first._c) == hash(second._c)  # each is a handle, which hashes its address
+
+
 def is_batched(tensor: Tensor) -> bool:
     return torch._C._functorch.is_batchedtensor(tensor)
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.jit import ScriptModule
 
 from ..core.native import native, shared
-from ..core.torch_private import can_set_data, swap_contents, use_count
+from ..core.torch_private import can_set_data, is_same_script_module, swap_contents, use_count
 from ..core.walking import capsule_of_struct, is_shared
 from .fields import fields_holding
 
@@ -133,7 +133,7 @@ def _is_unchanged(before: object, after: object) -> bool:
     if isinstance(after, list | tuple) and isinstance(before, list | tuple):
         return len(before) == len(after) and all(map(_is_unchanged, before, after))
     if isinstance(before, ScriptModule) and isinstance(after, ScriptModule):
-        return hash(before._c) == hash(after._c)  # each is a handle, which hashes its address
+        return is_same_script_module(before, after)
     if before is after or isinstance(before, Tensor) or isinstance(after, Tensor):
         return before is after
     return bool(before == after or (before != before and after != after))  # NaN stays NaN
