@@ -1,6 +1,5 @@
 """No sequence of calls reads freed memory. `make sanitize` runs these under AddressSanitizer."""
 
-import contextlib
 import copy
 import gc
 import weakref
@@ -200,14 +199,18 @@ def test_a_child_outlives_its_parent(models):
 
 
 @isolated
-def test_a_hook_replaces_the_layer_that_is_running(models):
+def test_a_hook_cannot_replace_the_layer_that_is_running(models):
     stack, x = models.Stack(2), torch.ones(4)
-    expected = stack(x)
+    expected, other, refusals = stack(x), models.nn.Linear(4, 4), []
 
     def replace(*_):
-        with contextlib.suppress(RuntimeError):  # a refusal is safe too
-            stack.layer0 = models.nn.Linear(4, 4)
+        with pytest.raises(RuntimeError, match="while this thread is running it") as refusal:
+            stack.layer0 = other
+        refusals.append(str(refusal.value))
         gc.collect()
 
     stack.layer0.register_forward_pre_hook(replace)
     assert torch.equal(stack(x), expected)
+    assert len(refusals) == 1
+    stack.layer0 = other  # once the call has returned
+    assert not torch.equal(stack(x), expected)
