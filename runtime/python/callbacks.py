@@ -74,7 +74,7 @@ def wrap_struct(name: str, capsule: Capsule) -> Struct:
 
 
 def wrap_shared_struct(name: str, capsule: Capsule, address: int) -> object:
-    """One Python object stands for it, so that a copy keeps shared what was shared."""
+    """The one Python object for a shared_ptr's pointee, so that a copy keeps it shared."""
     known = find_struct(name, address)
     if known is None and native.is_const(capsule):
         known = shared.structs.get((address, True))

@@ -97,7 +97,7 @@ def has_python_forward(module: Module) -> bool:
 
 
 def is_watched_globally() -> bool:
-    """By a global hook, or by a tracer, as torch.fx and torch.export patch `__call__`."""
+    """Whether a global hook is set, or a tracer such as torch.fx has patched `__call__`."""
     return any(GLOBAL_HOOKS) or torch.nn.Module.__call__ is not UNPATCHED_CALL
 
 

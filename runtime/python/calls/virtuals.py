@@ -27,7 +27,7 @@ def train(module: BoundModule, mode: bool) -> None:
 
 
 def zero_grad(module: BoundModule, set_to_none: bool) -> None:
-    """As in C++, each module zeroes its own gradients, and leaves the rest to its children."""
+    """Each module zeroes its own gradients and leaves the rest to its children, as in C++."""
     link = module._cpp
     if "zero_grad" in link.overrides:
         with link.running(computes=False):

@@ -10,7 +10,7 @@ from torch.nn import Module
 
 
 class Capsule:
-    """For annotations only. The extension's own class holds a C++ object."""
+    """The type, for annotations only, of the extension's objects that hold a C++ object."""
 
 
 class FieldPath(NamedTuple):
@@ -63,11 +63,11 @@ class ClassInfo:
     name: str  # dotted, within the package
     # The fields from whose values a constructor can be called, if there are such.
     constructor_fields: tuple[str, ...] | None = None
-    opaque_fields: tuple[str, ...] = ()  # those that Python can neither read nor copy
-    # The public ones that Python lacks, each with the reason.
+    opaque_fields: tuple[str, ...] = ()  # the fields that Python can neither read nor copy
+    # The public fields that Python lacks, each with the reason.
     unbound_fields: Mapping[str, str] = field(default_factory=dict)
     virtuals: tuple[str, ...] = ()  # the Python names of the methods that a subclass may override
-    # Those that it would override in vain, each with the reason.
+    # The methods that a subclass would override in vain, each with the reason.
     sealed_virtuals: Mapping[str, str] = field(default_factory=dict)
     replay_obstacle: str = ""  # why a copy must not run its constructor
 

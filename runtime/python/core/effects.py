@@ -42,19 +42,22 @@ class ClassEffects(NamedTuple):
 
 
 def of_class(type_name: str) -> ClassEffects | None:
-    """By its demangled name. None for libtorch's classes, and for those that no file defines."""
+    """The effects of a class, by its demangled name.
+
+    None for libtorch's classes, and for those that no file defines.
+    """
     table: dict[str, ClassEffects] = importlib.import_module(f"{PACKAGE}._effects").CLASSES
     return table.get(plain_name(type_name))
 
 
 def of_function(function: Callable[..., object]) -> Effects | None:
-    """Of a function of the extension module. None where its body could not be read."""
+    """The effects of a function of the extension module, or None if its body was not read."""
     table: dict[str, Effects] = importlib.import_module(f"{PACKAGE}._effects").FUNCTIONS
     return table.get(function.__name__)
 
 
 def plain_name(type_name: str) -> str:
-    """Without template arguments, which the compiler and the reader spell differently."""
+    """The name without template arguments, which the compiler and the reader spell differently."""
     name = type_name.replace("(anonymous namespace)::", "")
     while (shorter := re.sub("<[^<>]*>", "", name)) != name:
         name = shorter

@@ -44,10 +44,10 @@ def _load() -> ModuleType:
 
 
 class _Shared(Protocol):
-    """One instance serves all generated packages, as their modules can be each other's children."""
+    """The state that all generated packages share, as one's modules can be another's children."""
 
     links: WeakValueDictionary[int, Link]  # by the address of the C++ module
-    # Those in a shared_ptr, by address and constness.
+    # The structs in a shared_ptr, by address and constness.
     structs: WeakValueDictionary[tuple[int, bool], object]
     proxies: WeakKeyDictionary[torch.nn.Module, Capsule]  # for each module written in Python
     threads: threading.local
@@ -90,7 +90,7 @@ def is_bound(module: object) -> TypeGuard[BoundModule]:
 
 
 def link_of(module: object) -> Link | None:
-    """None for a module written in Python."""
+    """The module's link, or None for a module written in Python."""
     return module._cpp if is_bound(module) else None
 
 
@@ -133,7 +133,7 @@ def refuse_while_running(capsule: Capsule, change: str, *, by_this_thread: bool)
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For defining classes. They are no garbage, yet would set off a pass over all of torch's."""
+    """Pauses the garbage collector, which defining many classes would set off in vain."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

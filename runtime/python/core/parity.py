@@ -25,11 +25,11 @@ class _Blocks(threading.local):
 
 class _Permission:
     def __init__(self) -> None:
-        self.calls: list[object] = []  # those of `allow_differences` that began no block
+        self.calls: list[object] = []  # calls of `allow_differences` that began no block
         self.blocks = _Blocks()
 
 
-# One serves all packages, as a model may have layers of several.
+# One permission serves all packages, as a model may have layers of several.
 _permission: _Permission = vars(shared).setdefault("permission", _Permission())
 
 

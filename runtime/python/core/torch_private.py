@@ -176,7 +176,7 @@ def dynamo_wants_whole_graph() -> bool:
 
 
 def dynamo_constant(function: _Function) -> _Function:
-    """As `torch.compiler.assume_constant_result`, which would import all of Dynamo."""
+    """Does what `torch.compiler.assume_constant_result` does, without importing Dynamo."""
     vars(function)["_dynamo_marked_constant"] = True
     return function
 

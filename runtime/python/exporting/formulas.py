@@ -218,7 +218,7 @@ def _scaled_powers(values: Values, term: Formula) -> Iterator[Formula]:
 
 
 def _shifted_powers(values: Values, term: Formula) -> Iterator[Formula]:
-    """Those of `term + k`, as in `1 / (n - 1)`, and those plus a constant, as in `1 - 1 / n`."""
+    """Powers of `term + k`, as in `1 / (n - 1)`, and powers plus a constant, as in `1 - 1 / n`."""
     low, high = (term.values.index(end(term.values)) for end in (min, max))
     for exponent in (1, -1, 2, -2) if all(values) else ():
         first, last = values[low] ** exponent, values[high] ** exponent

@@ -84,12 +84,15 @@ class ExampleInputs:
         return math.prod(map(len, self.ranges.values()))
 
     def all_points(self) -> list[Point]:
-        """Those that are likeliest to show a wrong guess come first."""
+        """Every combination of sizes, starting with the likeliest to show a wrong guess."""
         every = itertools.product(*self.ranges.values())
         return list(dict.fromkeys([*self._scattered_points(), *every]))
 
     def points_with_ones(self, is_complete: bool) -> list[Point]:
-        """Those with the fewest ones come first. torch lets 1 through where a range starts at 2."""
+        """The points at which some size is 1, starting with those that have the fewest ones.
+
+        torch lets 1 through where a range starts at 2.
+        """
         choices = []
         for sizes, example in zip(self.ranges.values(), self.example, strict=True):
             usual = sizes if is_complete else (example, sizes[-1])

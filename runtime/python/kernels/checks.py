@@ -29,7 +29,7 @@ thread = _EagerFlag()
 
 @contextmanager
 def eagerly() -> Iterator[None]:
-    """For an eager call that needs its operator. Nothing was promised, so nothing is checked."""
+    """Turns the checks off for an eager call of an operator, to which nothing was promised."""
     earlier, thread.is_eager = thread.is_eager, True
     try:
         yield
@@ -97,11 +97,11 @@ class Checker:
         # By the arguments' layouts, and then by the results'.
         self._verdicts: dict[Hashable, dict[Hashable, _Copies]] = {}
         self._fake: _Fake | None = None
-        # One such as a learning rate differs in every call, and rarely decides a size.
+        # A float such as a learning rate differs in every call, and rarely decides a size.
         self._uses_floats = any(re.search(rf"\b{name}\b", facts.text) for name in floats)
 
     def use_fake(self, fake: _Fake) -> None:
-        """One that the project registered, which then makes the promises in place of the facts."""
+        """Checks calls against the project's own fake kernel, in place of the facts."""
         self._fake, self._uses_floats = fake, True
         self._verdicts.clear()
 
@@ -191,7 +191,7 @@ def _aliases(results: tuple[object, ...], args: tuple[object, ...]) -> tuple[obj
 
 
 def _layouts(values: Sequence[Any], with_floats: bool) -> tuple[object, ...]:
-    """As `described`, but quicker."""
+    """The values with `Layout`s for their tensors. It is a quicker `described`."""
     found: list[object] = []
     for value in values:
         kind = type(value)

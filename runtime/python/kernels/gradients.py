@@ -9,8 +9,10 @@ from torch import Tensor
 from ..core.torch_private import pytree
 from .torch_private import any_requires_grad, has_tangent, tensors_in
 
-# Of the gradient for one argument. It is None where the argument needs none.
-_GradientSpec: TypeAlias = tuple[torch.Size, torch.dtype, torch.device] | list["_GradientSpec"] | None
+# The shape, dtype and device of one argument's gradient, or None if it needs none.
+_GradientSpec: TypeAlias = (
+    tuple[torch.Size, torch.dtype, torch.device] | list["_GradientSpec"] | None
+)
 
 
 class _Context(Protocol):
@@ -60,7 +62,7 @@ def _is_differentiable(tensor: Tensor) -> bool:
 class _Missing(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, boxed: list[Tensor], label: str, *sources: Tensor) -> Tensor:
-        """As an argument, the result would come back as a view, which nothing may write to."""
+        """The result comes in a list. A bare tensor would come back as a read-only view."""
         context.label = label
         return boxed[0]
 

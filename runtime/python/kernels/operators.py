@@ -17,7 +17,7 @@ from .torch_private import Definition, is_generated, keep_dispatcher_entry, sign
 
 
 def unknown(label: str, facts: Facts, reason: str = "") -> RuntimeError:
-    """For a kernel that meets a tracer, or tensors without values."""
+    """The error for a kernel with unknown results that meets a tracer, or valueless tensors."""
     if facts.refusal:
         return RuntimeError(
             f"{label} cannot be compiled, exported or traced, as {facts.refusal} "
@@ -106,7 +106,7 @@ class OwnOperator:
         self.qualname, self._definition = qualname, Definition(qualname, schema, self._run, tags)
         self.overload = self._definition.overload
         keep_dispatcher_entry(lasting_library(qualname), qualname)
-        # One that neither returns nor writes is called for some other effect.
+        # A kernel that neither returns nor writes is called for some other effect.
         if not self.facts.writes and (self._is_unique or not self._returns):
             self._definition.keep_in_order()
 

@@ -102,7 +102,7 @@ class Function:
         return primitives.call_unrouted(self.native, args)
 
     def call_operator(self, args: Sequence[object]) -> object:
-        """With the arguments and the result of the native function."""
+        """Calls the operator, taking and returning what the native function does."""
         operator = self.operator
         assert operator and self.signature
         return gathered(operator.call(self.signature.to_operator(args)), self.signature.form)

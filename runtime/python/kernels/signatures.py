@@ -117,7 +117,7 @@ def gathered(results: Sequence[object], form: Form) -> object:
 
 
 def form_of(returns: Sequence[str]) -> Form:
-    """That of an operator whose schema has these results."""
+    """The form of an operator's results: `["Tensor[]"]` gives "list"."""
     if len(returns) == 1:
         return "list" if returns[0].endswith("]") else "single"
     return "tuple" if returns else "nothing"
@@ -146,7 +146,7 @@ def _converted(value: Any, spelled: str) -> object:
 
 
 def _spelled(default: object) -> str | None:
-    """None where a schema cannot hold it."""
+    """A default value as a schema spells it, or None if a schema cannot hold it."""
     if default is ... or default is None:
         return "None"
     if isinstance(default, bool | int | float):

@@ -163,7 +163,7 @@ def has_kernel(qualname: str, key: str) -> bool:
 
 
 def add_fake(library: Library, qualname: str, fake: Operation) -> None:
-    """As `register_fake`, which would search all modules for its caller's."""
+    """Registers a fake kernel. `register_fake` would search all modules for its caller's."""
     holder = simple_registry.singleton.find(qualname).fake_impl
     library._registration_handles.append(holder.register(fake, "torchbindgen", library))
 

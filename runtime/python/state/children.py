@@ -271,7 +271,7 @@ class Children:
         return self.link().can_divert_children
 
     def _slots_of(self, name: str) -> dict[SlotKey, bool]:
-        """Those that hold what C++ calls for the name, and whether each takes any module."""
+        """The C++ members that hold the child of this name, and whether each takes any module."""
         old, last = self.called(name), self._slots.get(name, set())
         if name not in self.from_cpp and not last:
             return {}

@@ -332,7 +332,7 @@ def _pull_state(optimizer: Optimizer) -> None:
 
 
 def _copy_of_state(optimizer: Optimizer) -> list[object]:
-    """Flat, and with counts by their values, as Python may change those in place."""
+    """The state as a flat list. Step counts are numbers, as Python may change them in place."""
     items = [(p, *item) for p, entry in _handed_out(optimizer).items() for item in entry.items()]
     return [
         leaf

@@ -245,7 +245,10 @@ class Tensors:
         self.seen[name] = (registered, tensor if member is old else member)
 
     def _slots_of(self, name: str) -> set[SlotKey]:
-        """Those that hold what the name stands for, but not on behalf of another name."""
+        """The C++ members that hold the tensor of this name.
+
+        If `a` and `b` are tied, the member `b_` holds the tensor too, but is no slot of `a`.
+        """
         old, last = self.shown.get(name), self._slots.get(name, set())
         if name not in self.from_cpp and old is None:
             return set()
@@ -287,7 +290,7 @@ def _shape(tensor: Tensor | None) -> torch.Size | None:
 
 
 def _could_be_parameter(tensor: Tensor) -> bool:
-    """One that the caller gave to a constructor passes for a parameter already."""
+    """Whether it is a leaf and no parameter yet. A constructor's argument may count as one."""
     return tensor.is_leaf and not isinstance(tensor, torch.nn.Parameter)
 
 

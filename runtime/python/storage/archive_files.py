@@ -71,7 +71,7 @@ def _require_method(file: object, method: str) -> None:
 
 
 def _is_replaceable(path: Path) -> bool:
-    """Not a pipe or a device, nor a file that only a descriptor names, as in /dev/fd/3."""
+    """Whether it is new or an ordinary file: no pipe or device, nor a nameless /dev/fd/3."""
     return not path.exists() or path.resolve().is_file()
 
 

@@ -23,7 +23,10 @@ def children(module: Module) -> Iterator[tuple[str, Module]]:
 
 
 def descendants(module: Module, stop_at: str, prefix: str = "") -> Iterator[tuple[str, Module]]:
-    """With their paths, but for those below a module whose class overrides the method `stop_at`."""
+    """The module and its descendants, with their paths.
+
+    The walk goes no deeper than a module whose class overrides the method `stop_at`.
+    """
     yield prefix, module
     if not overrides(module, stop_at):
         for name, child in children(module):

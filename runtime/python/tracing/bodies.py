@@ -41,7 +41,7 @@ def method_of(link: Link, function: Callable[..., object]) -> Body:
 
 
 def of_call(link: Link, function: Callable[..., object], args: tuple[object, ...]) -> list[Body]:
-    """Those of the user's classes. libtorch's layers call operators, and do nothing else."""
+    """The user's C++ bodies that a call may run. libtorch's layers only call operators."""
     found = [] if link.is_libtorch else [method_of(link, function)]
     # The reader follows direct calls, but not those through a Sequential or a base class.
     if any(isinstance(value, Tensor) for value in leaves(args)):
@@ -79,7 +79,7 @@ def touch_memory(bodies: Iterable[Body]) -> str | None:
 
 
 def require_data(name: str, link: Link, args: tuple[object, ...]) -> None:
-    """For a function that touches memory, which would follow a null pointer."""
+    """Refuses fake and meta tensors, where a function that touches memory would follow null."""
     state = (tensor for each in link.tree() for tensor in each.tensors.shown.values())
     for value in (*leaves(args), *state):
         if isinstance(value, FakeTensor) or (isinstance(value, Tensor) and value.is_meta):

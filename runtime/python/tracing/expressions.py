@@ -103,7 +103,7 @@ class Expressions(TorchDispatchMode):  # type: ignore[no-untyped-call]
         return result
 
     def _blank(self, tensor: Tensor) -> Tensor:
-        """Of fixed sizes, so that C++ can read them without fixing those of a tracer."""
+        """A fake tensor like this one, with fixed sizes: C++ can read them and fix no tracer's."""
         shape, strides = (list(map(example_size, each)) for each in (tensor.shape, tensor.stride()))
         dtype, device = tensor.dtype, tensor.device
         with untraced(), self._fakes:

@@ -76,7 +76,10 @@ def _add_shape_check(block: torch.Block, tensor: Tensor) -> torch.Node:
 
 
 def _has_size_from_values(operator: OpOverload, operands: Sequence[Any]) -> bool:
-    """As `nonzero` has. C++ could read that size, which no check of the inputs covers."""
+    """Whether the result's size depends on values, as that of `nonzero` does.
+
+    C++ could read that size, which no check of the inputs covers.
+    """
     if operator is torch.ops.aten.index.Tensor:
         masks = (torch.bool, torch.uint8)
         return any(index is not None and index.dtype in masks for index in operands[1])

@@ -29,7 +29,7 @@ class DatasetInfo(NamedTuple):
 
 
 class Dataset(data.Dataset[Item]):
-    """One whose items have indices."""
+    """A dataset whose items have indices."""
 
     _cpp_dataset: ClassVar[DatasetInfo]
 
@@ -56,7 +56,7 @@ class Dataset(data.Dataset[Item]):
 
 
 class StreamDataset(data.IterableDataset[Item]):
-    """One that hands out the next so many items, until it has none.
+    """A dataset that hands out its items batch by batch, until it has none.
 
     Each worker of a DataLoader gets a copy. The copies need not give the same items in the same
     order, so they cannot share the work, and the first worker reads them all. A stream that a

@@ -82,5 +82,5 @@ def not_iterable(self: object) -> NoReturn:
 
 
 def hash_of_type(self: object) -> int:
-    """For an ordered struct with an `==` of its own, which may ignore any field."""
+    """A constant hash, for an ordered struct whose own `==` may ignore any field."""
     return 0

@@ -311,7 +311,7 @@ def required_origin(struct: Struct) -> StructOrigin:
 
 
 def hash_of_fields(struct: Struct) -> int:
-    """For a struct that C++ can order, and so use as a key."""
+    """The hash of a struct that C++ can order, and so use as a key."""
     if not _is_transparent(struct):
         return id(struct)
     values = leaves(read_fields(struct._cpp_capsule))
@@ -328,7 +328,7 @@ def _python_state(struct: Struct) -> dict[str, object]:
 
 
 def _copy_in_cpp(struct: _Struct) -> _Struct | None:
-    """By its copy constructor, where that gives an object that stands by itself."""
+    """A copy by C++'s copy constructor, or None if that would not stand by itself."""
     info = struct._cpp_class
     has_overrides = bool(info.virtuals) and not is_generated(type(struct))
     has_overrides = has_overrides or type(struct).__getstate__ is not Struct.__getstate__

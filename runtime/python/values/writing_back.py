@@ -17,7 +17,7 @@ from .fields import fields_holding
 
 
 def write_back_tensor(given: Tensor | None, assigned: Tensor | None, is_retained: bool) -> None:
-    """As `given = assigned` in C++, which changes no other tensor.
+    """Does what `given = assigned` does in C++, which changes no other tensor.
 
     `is_retained` says that the call has left another reference to the old tensor.
     """

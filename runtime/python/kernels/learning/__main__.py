@@ -88,7 +88,7 @@ class Steps:
         }
 
     def check(self) -> Iterator[Answer]:
-        """Of the facts as the package now has them, edits included."""
+        """Checks the facts that the package now has, edits included, against the calls."""
         for name, calls in self._calls.items():
             stated = routing.stated_facts.get(name, {})
             faults = (contradiction(stated, call._replace(is_random=False)) for call in calls)

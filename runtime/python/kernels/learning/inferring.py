@@ -94,7 +94,11 @@ def _stated(calls: Sequence[SeenCall], cases: list[ShapeCase] | None) -> StatedF
 
 
 def _cases(calls: Sequence[SeenCall], conditions: int) -> list[ShapeCase] | None:
-    """One case if that leaves nothing open, or else the division of the calls that leaves least."""
+    """The cases that explain the calls' results.
+
+    A single case is enough if it leaves nothing open. Otherwise the calls are divided in the way
+    that leaves least open.
+    """
     whole = _results(calls)
     best = None if whole is None else [ShapeCase((), whole, calls)]
     shapes = {(call.values, tuple(map(_shape, call.outcomes))) for call in calls}

@@ -59,7 +59,7 @@ class SizeFitter:
                 yield f"len({name})", lengths
 
     def fit(self, shapes: Sequence[Shape]) -> str | list[int | str] | None:
-        """None where the number of axes has no explanation."""
+        """Formulas for the sizes of these shapes, or None if nothing explains their rank."""
         wholes: dict[str, list[object]] = {
             f"{n}.shape": [t.shape for t in tensors] for n, tensors in self._tensors.items()
         }
@@ -77,7 +77,10 @@ class SizeFitter:
     def _around_a_slice(
         self, name: str, layouts: Sequence[Layout], shapes: Sequence[Shape]
     ) -> list[int | str] | None:
-        """As in `[x.shape[:-1], w.size(0)]`, for any number of batch axes."""
+        """Sizes that keep a slice of an argument's shape, as `[x.shape[:-1], w.size(0)]` does.
+
+        Such a formula holds for any number of batch axes.
+        """
         added = {len(shape) - each.dim() for shape, each in zip(shapes, layouts, strict=True)}
         if len(added) > 1:
             return None
@@ -119,7 +122,7 @@ class SizeFitter:
             return False
 
     def _usual_formulas(self, with_guesses: bool) -> Iterator[str]:
-        """Those that the search lacks: of terms that did not vary, and with a term as divisor."""
+        """Formulas that the search misses: with terms that did not vary, or a term as divisor."""
         terms = list({v: n for n, v in reversed(self.terms.items()) if set(v) != {1}}.values())[
             ::-1
         ]

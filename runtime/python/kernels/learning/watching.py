@@ -124,7 +124,7 @@ class CallLogger:
         return result
 
     def _record(self, kernel: str, call: SeenCall, identity: SeenCall) -> None:
-        """At once, as a worker may end without running its exit handlers."""
+        """Writes the call at once, as a worker may end without running its exit handlers."""
         with self._lock:
             recorded = self._recorded.setdefault(kernel, set())
             if identity in recorded or len(recorded) >= _CALLS:
@@ -159,7 +159,7 @@ def _can_be_saved(tensor: Tensor) -> bool:
 
 
 def _detached(value: object) -> object:
-    """Without gradients, or opcheck would run a backward pass on numbers of its own."""
+    """The value without gradients, or opcheck would run a backward pass on numbers of its own."""
     if isinstance(value, Tensor):
         return value.detach().as_subclass(Tensor)
     return type(value)(map(_detached, value)) if isinstance(value, list | tuple) else value
