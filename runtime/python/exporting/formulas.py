@@ -72,7 +72,9 @@ class _Search:
             yield from itertools.islice(_lines(values, term), 1)
         yield from self._polynomials(values)
         terms = list(dict.fromkeys([*self.sizes, *_products(self.inputs, 2)]))
-        for depth in range(3 if len(set(values)) > 2 else 1):  # or it would spell out a branch
+        # With only two distinct values, a nested formula would spell out a branch.
+        depths = 3 if len(set(values)) > 2 else 1
+        for depth in range(depths):
             yield from self._nested(values, terms, depth)
 
     def floats(self, values: Values) -> Iterator[Formula]:
@@ -220,13 +222,13 @@ def _scaled_powers(values: Values, term: Formula) -> Iterator[Formula]:
 def _shifted_powers(values: Values, term: Formula) -> Iterator[Formula]:
     """Powers of `term + k`, as in `1 / (n - 1)`, and powers plus a constant, as in `1 - 1 / n`."""
     low, high = (term.values.index(end(term.values)) for end in (min, max))
-    for exponent in (1, -1, 2, -2) if all(values) else ():
-        first, last = values[low] ** exponent, values[high] ** exponent
-        if first != last:
-            slope = (last - first) / (term.values[high] - term.values[low])
-            yield from _scaled_powers(
-                values, _line(term, 1, round(first / slope) - term.values[low])
-            )
+    if all(values):  # zero has no negative power
+        for exponent in (1, -1, 2, -2):
+            first, last = values[low] ** exponent, values[high] ** exponent
+            if first != last:
+                slope = (last - first) / (term.values[high] - term.values[low])
+                shift = round(first / slope) - term.values[low]
+                yield from _scaled_powers(values, _line(term, 1, shift))
     for power in _powers(term):
         if run := power.values[high] - power.values[low]:
             slope = _rounded((values[high] - values[low]) / run)

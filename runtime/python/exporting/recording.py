@@ -116,7 +116,8 @@ class Recorder(TorchDispatchMode):  # type: ignore[no-untyped-call]
         ):
             self._values[id(result)] = (call.args[0], result)
             return result
-        for position, tensor in enumerate(result if isinstance(result, list | tuple) else [result]):
+        tensors = result if isinstance(result, list | tuple) else [result]
+        for position, tensor in enumerate(tensors):
             self._values[id(tensor)] = (Value(len(self._calls), position), tensor)
         self._calls.append(call)
         return result

@@ -258,7 +258,8 @@ _GLOBALS: dict[str, object] = {
 def _sizes(result: Result, scope: Arguments, free: Callable[[int], _Size]) -> list[_Size]:
     """`free` gives the size of an axis that depends on the data."""
     sizes: list[_Size] = []
-    for item in [result.sizes] if isinstance(result.sizes, str) else result.sizes:
+    items = [result.sizes] if isinstance(result.sizes, str) else result.sizes
+    for item in items:
         if item == DATA_DEPENDENT:
             sizes.append(free(len(sizes)))
         else:

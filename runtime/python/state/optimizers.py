@@ -269,8 +269,10 @@ def archive(optimizer: Optimizer) -> bytes:
     push(optimizer)
     for parameter in _parameters(optimizer):
         state = native.parameter_state(optimizer, parameter)
+        if state is None:
+            continue
         # LBFGS leaves unused scratch tensors undefined, which C++ then cannot write.
-        for name, value in state._cpp.items().items() if state is not None else ():
+        for name, value in state._cpp.items().items():
             if isinstance(value, list) and any(item is None for item in value):
                 getattr(state, name)([torch.zeros(()) if t is None else t for t in value])
                 native.set_parameter_state(optimizer, parameter, state)

@@ -59,9 +59,11 @@ def _round_trip(tree: object, path: Path) -> str | None:
 
 def _entries(tree: object, module: Module | None) -> Iterator[tuple[str, object]]:
     """Each tensor and each child on its own, with those of modules that save themselves."""
-    for name, entry in tree.items() if isinstance(tree, dict) else ():
-        yield name, entry if isinstance(entry, tuple) else {}
-        yield from _entries(entry, None)
-    for each in module.modules() if module is not None else ():
-        for name in (*each._modules, *each._parameters, *each._buffers):
-            yield name, {}
+    if isinstance(tree, dict):
+        for name, entry in tree.items():
+            yield name, entry if isinstance(entry, tuple) else {}
+            yield from _entries(entry, None)
+    if module is not None:
+        for each in module.modules():
+            for name in (*each._modules, *each._parameters, *each._buffers):
+                yield name, {}

@@ -103,11 +103,13 @@ def refuse_memory(bodies: Iterable[Body]) -> None:
 def refuse_static_tensors(bodies: Iterable[Body], *, is_rehearsed: bool) -> None:
     """A fake tensor would stay in one. A rehearsal makes sure of those that a real call has set."""
     for body in bodies:
-        for variable in body.effects.static_tensors if body.effects else ():
+        if not body.effects:
+            continue
+        for variable in body.effects.static_tensors:
             scope = variable.rpartition("::")[0]
             is_global = not scope or body.name.startswith(f"{scope}::")  # so set on loading
             is_set = is_global or (is_rehearsed and variable in _seen_by_real_calls)
-            if not is_set or (body.effects and variable in body.effects.writes_globals):
+            if not is_set or variable in body.effects.writes_globals:
                 raise RuntimeError(
                     f"{body.name} cannot be traced, as a fake tensor would stay in the static "
                     f"variable {variable}. Make that a member or a buffer. For an export, it is "

@@ -57,7 +57,9 @@ def refuse_hidden_writes(bodies: Sequence[Body], snapshot: Snapshot) -> None:
     opaque = {name for owner in snapshot.owners.values() for name in owner._cpp_class.opaque_fields}
     modules = {plain_name(link.type_name) for link in snapshot.links}
     for body in bodies:
-        for field in body.effects.written_fields if body.effects else ():
+        if not body.effects:
+            continue
+        for field in body.effects.written_fields:
             cls, _, name = field.rpartition("::")
             # Other classes are those of local objects, unless they lie behind a field like a pimpl.
             is_part = cls in modules or bool(opaque)

@@ -70,7 +70,9 @@ class StructLink:
             if name not in struct._cpp_class.values:
                 raise WrongType(f"{type(struct).__name__} has no option or field '{name}'")
         initialisers, has_changed = struct._cpp_class.initialisers, False
-        for name in struct._cpp_class.values if initialisers else values:
+        # A default may depend on the fields before it, so those are set in C++'s order.
+        names = struct._cpp_class.values if initialisers else values
+        for name in names:
             if (value := values.get(name, ...)) is not ...:
                 member = getattr(type(struct), name)
                 getattr(member, "fset", member)(struct, value)

@@ -123,9 +123,9 @@ class SizeFitter:
 
     def _usual_formulas(self, with_guesses: bool) -> Iterator[str]:
         """Formulas that the search misses: with terms that did not vary, or a term as divisor."""
-        terms = list({v: n for n, v in reversed(self.terms.items()) if set(v) != {1}}.values())[
-            ::-1
-        ]
+        # Terms with the same values count once, under the first of their names.
+        names = {values: name for name, values in reversed(self.terms.items())}
+        terms = [name for values, name in reversed(names.items()) if set(values) != {1}]
         terms = terms[: 2 * _SEARCHED_TERMS]
         yield from (f"{a} * {b}" for a, b in itertools.combinations(terms, 2))
         yield from (f"{name}.numel()" for name in self._tensors)
