@@ -13,7 +13,7 @@ from torch.export import Dim, ShapesCollection
 from ..core.torch_private import map_dynamic_shapes, pytree
 
 Point = tuple[int, ...]  # a value for each dynamic size, in the order of `ExampleInputs.ranges`
-Arguments = tuple[tuple[object, ...], dict[str, object]]
+ArgsAndKwargs = tuple[tuple[object, ...], dict[str, object]]
 _Size = TypeVar("_Size", bound=int | torch.SymInt)
 
 
@@ -33,7 +33,7 @@ class ExampleInputs:
             declared = declared.dynamic_shapes(model, args, kwargs)  # type: ignore[no-untyped-call]
         leaves, self._structure = pytree.tree_flatten((args, kwargs))
         self.leaves = _distinct(leaves)
-        self.given: Arguments = pytree.tree_unflatten(self.leaves, self._structure)
+        self.given: ArgsAndKwargs = pytree.tree_unflatten(self.leaves, self._structure)
         self.ranges: dict[str, range] = {}
         self.dims: dict[int, dict[int, Dim]] = {}  # by the id of the tensor, then by axis
         self._example: dict[str, int] = {}
@@ -62,7 +62,7 @@ class ExampleInputs:
 
         return [resized(leaf) if isinstance(leaf, Tensor) else leaf for leaf in self.leaves]
 
-    def unflatten(self, leaves: list[object]) -> Arguments:
+    def unflatten(self, leaves: list[object]) -> ArgsAndKwargs:
         return pytree.tree_unflatten(leaves, self._structure)  # type: ignore[no-any-return]
 
     def random_points(self, seed: int) -> Iterator[Point]:
@@ -84,12 +84,15 @@ class ExampleInputs:
         return math.prod(map(len, self.ranges.values()))
 
     def all_points(self) -> list[Point]:
-        """Those that are likeliest to show a wrong guess come first."""
+        """Every combination of sizes, starting with the likeliest to show a wrong guess."""
         every = itertools.product(*self.ranges.values())
         return list(dict.fromkeys([*self._scattered_points(), *every]))
 
     def points_with_ones(self, is_complete: bool) -> list[Point]:
-        """Those with the fewest ones come first. torch lets 1 through where a range starts at 2."""
+        """The points at which some size is 1, starting with those that have the fewest ones.
+
+        torch lets 1 through where a range starts at 2.
+        """
         choices = []
         for sizes, example in zip(self.ranges.values(), self.example, strict=True):
             usual = sizes if is_complete else (example, sizes[-1])

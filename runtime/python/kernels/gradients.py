@@ -9,14 +9,16 @@ from torch import Tensor
 from ..core.torch_private import pytree
 from .torch_private import any_requires_grad, has_tangent, tensors_in
 
-# Of the gradient for one argument. It is None where the argument needs none.
-_Layout: TypeAlias = tuple[torch.Size, torch.dtype, torch.device] | list["_Layout"] | None
+# The shape, dtype and device of one argument's gradient, or None if it needs none.
+_GradientSpec: TypeAlias = (
+    tuple[torch.Size, torch.dtype, torch.device] | list["_GradientSpec"] | None
+)
 
 
 class _Context(Protocol):
     """What autograd passes from `remember_layouts` to `raising_backward`."""
 
-    layouts: list[_Layout]
+    layouts: list[_GradientSpec]
     needs_input_grad: tuple[bool, ...]
 
 
@@ -60,7 +62,7 @@ def _is_differentiable(tensor: Tensor) -> bool:
 class _Missing(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, boxed: list[Tensor], label: str, *sources: Tensor) -> Tensor:
-        """As an argument, the result would come back as a view, which nothing may write to."""
+        """The result comes in a list. A bare tensor would come back as a read-only view."""
         context.label = label
         return boxed[0]
 
@@ -72,7 +74,7 @@ class _Missing(torch.autograd.Function):
 def remember_layouts(ctx: _Context, inputs: tuple[object, ...], output: object) -> None:
     """The `setup_context` of `raising_backward`."""
 
-    def layout(value: Any) -> _Layout:
+    def layout(value: Any) -> _GradientSpec:
         if isinstance(value, Tensor):
             return (value.shape, value.dtype, value.device) if value.requires_grad else None
         return [layout(item) for item in value] if tensors_in([value]) else None
@@ -84,7 +86,7 @@ def raising_backward(label: str, context: _Context, *gradients: object) -> tuple
     """A compiler traces the backward pass even if nothing runs it. So an operator raises."""
     source = tensors_in(gradients)[0]
 
-    def gradient(layout: _Layout) -> object:
+    def gradient(layout: _GradientSpec) -> object:
         if isinstance(layout, list):
             return [gradient(item) for item in layout]
         return layout and torch.ops.torchbindgen.missing_gradient(source, *layout, message(label))

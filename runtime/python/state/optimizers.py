@@ -23,7 +23,7 @@ from ..core.diagnostics import accept_only
 from ..core.native import find_class, native
 from ..core.walking import is_callable, is_same, leaves
 from ..values.pickling import checked_format
-from ..values.structs import Struct, StructLink
+from ..values.structs import Struct, StructLink, required_origin
 
 FORMAT = 2  # of `state_dict()`
 # A group may hold any key, so these would be passed over without a word.
@@ -42,7 +42,7 @@ class _OptimizerLink(StructLink):
             return function(self.struct, *args)
 
 
-class _Group(dict[str, Any]):
+class _LiveGroup(dict[str, Any]):
     def __init__(self, contents: Mapping[str, object], optimizer: "Optimizer") -> None:
         super().__init__(contents)
         self._optimizer = ref(optimizer)
@@ -65,7 +65,7 @@ class _Group(dict[str, Any]):
 class Optimizer(Struct, torch.optim.Optimizer):
     __repr__ = torch.optim.Optimizer.__repr__
     _cpp_class = Struct._cpp_class
-    _cpp_state: State | None = None  # what `state` has handed out
+    _cpp_shown_state: State | None = None  # what `state` has handed out
     _cpp_pulled_state: list[object] | None = None  # what that held when it came from C++
     _cpp_groups: list[Group]
     _cpp_is_lent = False
@@ -98,6 +98,9 @@ class Optimizer(Struct, torch.optim.Optimizer):
         push(self)
         pull(self)
 
+    def _cpp_forget_shown_state(self) -> None:
+        self._cpp_shown_state = None
+
     @contextmanager
     def _cpp_synchronized(self) -> Iterator[None]:
         push(self)
@@ -121,17 +124,17 @@ class Optimizer(Struct, torch.optim.Optimizer):
 
     @property  # type: ignore[override]
     def state(self) -> State:
-        if self._cpp_state is None:
-            self._cpp_state = defaultdict(dict)
+        if self._cpp_shown_state is None:
+            self._cpp_shown_state = defaultdict(dict)
             _pull_state(self)
         elif self._cpp_is_lent and not _is_state_edited(self):
             _pull_state(self)
-        return self._cpp_state
+        return self._cpp_shown_state
 
     @state.setter
     def state(self, state: State) -> None:
         self._cpp_pulled_state = None
-        self._cpp_state = state if "defaults" in vars(self) and self.defaults else None
+        self._cpp_shown_state = state if "defaults" in vars(self) and self.defaults else None
 
     def add_param_group(self, param_group: Group) -> None:
         _refuse_lacking(self, param_group)
@@ -158,10 +161,11 @@ class Optimizer(Struct, torch.optim.Optimizer):
             push(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        cls, args, kwargs = vars(self)["_cpp_origin"]
+        origin = required_origin(self)
         groups = [{"params": group["params"]} for group in self.param_groups]
-        keywords = {name: value for name, value in kwargs.items() if name != "params"}
-        return {"origin": (cls, (groups, *args[1:]), keywords), "state": self.state_dict()}
+        keywords = {name: value for name, value in origin.kwargs.items() if name != "params"}
+        stored = (origin.cls, (groups, *origin.args[1:]), keywords)
+        return {"origin": stored, "state": self.state_dict()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "origin" in state:
@@ -181,7 +185,7 @@ def make_groups(optimizer: Optimizer, params: Iterable[Any]) -> list[object]:
     """Lets torch check and group the parameters, then hands the groups to C++."""
     torch.optim.Optimizer.__init__(optimizer, params, {})
     if not any(isinstance(each, dict) for each in params):
-        optimizer.param_groups = [_Group(group, optimizer) for group in optimizer.param_groups]
+        optimizer.param_groups = [_LiveGroup(group, optimizer) for group in optimizer.param_groups]
     group_class = find_class("optim.OptimizerParamGroup")
     return [group_class(group["params"]) for group in optimizer.param_groups]
 
@@ -203,9 +207,9 @@ def push(optimizer: Optimizer) -> None:
     if optimizer._cpp_is_lent:
         _pull_options(optimizer)
     _push_groups(optimizer)
-    if optimizer._cpp_state is not None and _is_state_edited(optimizer):
+    if optimizer._cpp_shown_state is not None and _is_state_edited(optimizer):
         _push_state(optimizer)
-        known = {id(parameter) for parameter, state in optimizer._cpp_state.items() if state}
+        known = {id(parameter) for parameter, state in optimizer._cpp_shown_state.items() if state}
     if new := [p for p in _parameters(optimizer) if id(p) not in known]:
         _start_state(optimizer, new)
 
@@ -218,7 +222,7 @@ def pull(optimizer: Optimizer) -> None:
         own[index] = _as_group(optimizer, own[index])
         own[index]["params"][:] = params
         _take_options(own[index], options)
-    if optimizer._cpp_state is not None:
+    if optimizer._cpp_shown_state is not None:
         _pull_state(optimizer)
 
 
@@ -235,7 +239,7 @@ def pull_scheduled(scheduler: object) -> None:
 
 def _as_group(optimizer: Optimizer, group: Group) -> Group:
     """A dict that the user gave stays the group for as long as it can, as in torch.optim."""
-    return _Group(group, optimizer) if optimizer._cpp_is_lent and type(group) is dict else group
+    return _LiveGroup(group, optimizer) if optimizer._cpp_is_lent and type(group) is dict else group
 
 
 def _push_groups(optimizer: Optimizer) -> None:
@@ -265,8 +269,10 @@ def archive(optimizer: Optimizer) -> bytes:
     push(optimizer)
     for parameter in _parameters(optimizer):
         state = native.parameter_state(optimizer, parameter)
+        if state is None:
+            continue
         # LBFGS leaves unused scratch tensors undefined, which C++ then cannot write.
-        for name, value in state._cpp.items().items() if state is not None else ():
+        for name, value in state._cpp.items().items():
             if isinstance(value, list) and any(item is None for item in value):
                 getattr(state, name)([torch.zeros(()) if t is None else t for t in value])
                 native.set_parameter_state(optimizer, parameter, state)
@@ -308,8 +314,8 @@ def _may_be_adamw(optimizer: Optimizer) -> bool:
 
 
 def _handed_out(optimizer: Optimizer) -> State:
-    assert optimizer._cpp_state is not None
-    return optimizer._cpp_state
+    assert optimizer._cpp_shown_state is not None
+    return optimizer._cpp_shown_state
 
 
 def _pull_state(optimizer: Optimizer) -> None:
@@ -328,7 +334,7 @@ def _pull_state(optimizer: Optimizer) -> None:
 
 
 def _copy_of_state(optimizer: Optimizer) -> list[object]:
-    """Flat, and with counts by their values, as Python may change those in place."""
+    """The state as a flat list. Step counts are numbers, as Python may change them in place."""
     items = [(p, *item) for p, entry in _handed_out(optimizer).items() for item in entry.items()]
     return [
         leaf
@@ -343,13 +349,13 @@ def _is_state_edited(optimizer: Optimizer) -> bool:
 
 
 def _push_state(optimizer: Optimizer) -> None:
-    states = {p: _cpp_state_of(optimizer, p, x) for p, x in _handed_out(optimizer).items() if x}
+    states = {p: _state_as_struct(optimizer, p, x) for p, x in _handed_out(optimizer).items() if x}
     native.clear_state(optimizer)
     for parameter, state in states.items():
         native.set_parameter_state(optimizer, parameter, state)
 
 
-def _cpp_state_of(optimizer: Optimizer, parameter: Tensor, entry: Mapping[str, Any]) -> Struct:
+def _state_as_struct(optimizer: Optimizer, parameter: Tensor, entry: Mapping[str, Any]) -> Struct:
     cls: type[Struct] = type(native.parameter_state(optimizer, parameter))
     if not issubclass(cls, Struct):
         options = native.default_options(optimizer)._cpp_class.name
@@ -364,9 +370,9 @@ def _cpp_state_of(optimizer: Optimizer, parameter: Tensor, entry: Mapping[str, A
 
 def _start_state(optimizer: Optimizer, parameters: list[Tensor]) -> None:
     """Adagrad makes its state only when it is constructed, and fails without it."""
-    cls = vars(optimizer).get("_cpp_origin", [None])[0]
-    if cls is not None and cls._cpp_class.name.startswith("optim."):
-        fresh = cls(parameters, native.default_options(optimizer))
+    origin = optimizer._cpp_origin
+    if origin is not None and origin.cls._cpp_class.name.startswith("optim."):
+        fresh = origin.cls(parameters, native.default_options(optimizer))
         for parameter in parameters:
             if (state := native.parameter_state(fresh, parameter)) is not None:
                 native.set_parameter_state(optimizer, parameter, state)
@@ -375,13 +381,13 @@ def _start_state(optimizer: Optimizer, parameters: list[Tensor]) -> None:
 @contextmanager
 def _state_handed_out(optimizer: Optimizer) -> Iterator[None]:
     """Takes it back afterwards, so that a checkpoint does not slow the steps that follow."""
-    was_asked_for = optimizer._cpp_state is not None
+    was_asked_for = optimizer._cpp_shown_state is not None
     optimizer.state  # noqa: B018
     try:
         yield
     finally:
         if not was_asked_for:
-            optimizer._cpp_state = None
+            optimizer._cpp_forget_shown_state()
 
 
 @contextmanager

@@ -3,14 +3,14 @@
 import copy
 import functools
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 from torch.nn import Module
 
 from ..core.links import BoundModule, Link
-from ..core.native import awaits_cpp, is_bound, link_of, native
+from ..core.native import awaits_cpp, is_bound, link_of, native, replaying
 from ..core.origins import ByConstructor, ByFactory, ByParent, Origin, Replay
 from ..core.overloads import replayable
 from ..core.registry import SlotKey
@@ -18,7 +18,7 @@ from ..core.torch_private import count_as_parameter
 from ..core.walking import leaves
 from ..state.children import cpp_type
 from ..state.construction import inspect_new_module
-from ..values.structs import Struct, snapshot
+from ..values.structs import Struct, StructOrigin, snapshot
 
 
 class constructor:
@@ -27,7 +27,7 @@ class constructor:
     def __init__(self, initialise: Callable[..., None]) -> None:
         self.initialise = initialise
 
-    def __set_name__(self, cls: type[BoundModule], name: str) -> None:
+    def __set_name__(self, cls: type[Any], name: str) -> None:
         initialise = self.initialise
 
         @functools.wraps(initialise)
@@ -35,7 +35,7 @@ class constructor:
             args, kwargs = replayable(args, kwargs)
             if isinstance(self, Struct):
                 initialise(self, *args, **kwargs)
-                self._cpp_note_origin(cls, args, kwargs)
+                self._cpp_note_origin(StructOrigin(cls, args, kwargs))
                 return
             making = _Making(ByConstructor("constructor", cls, args, kwargs))
             initialise(self, *args, **kwargs)
@@ -69,9 +69,8 @@ def replay(origin: Origin, type_name: str = "", successor: Module | None = None)
         return cast(BoundModule, origin.function(*args, **kwargs))
     module = origin.cls.__new__(origin.cls)
     # C++ must call the Python overrides of the module that will take this one's object over.
-    vars(module)["_cpp_replaying"] = module if successor is None else successor
-    origin.cls.__init__(module, *args, **kwargs)
-    del vars(module)["_cpp_replaying"]
+    with replaying(module, module if successor is None else successor):
+        origin.cls.__init__(module, *args, **kwargs)
     return cast(BoundModule, module)
 
 

@@ -41,7 +41,7 @@ def method_of(link: Link, function: Callable[..., object]) -> Body:
 
 
 def of_call(link: Link, function: Callable[..., object], args: tuple[object, ...]) -> list[Body]:
-    """Those of the user's classes. libtorch's layers call operators, and do nothing else."""
+    """The user's C++ bodies that a call may run. libtorch's layers only call operators."""
     found = [] if link.is_libtorch else [method_of(link, function)]
     # The reader follows direct calls, but not those through a Sequential or a base class.
     if any(isinstance(value, Tensor) for value in leaves(args)):
@@ -79,7 +79,7 @@ def touch_memory(bodies: Iterable[Body]) -> str | None:
 
 
 def require_data(name: str, link: Link, args: tuple[object, ...]) -> None:
-    """For a function that touches memory, which would follow a null pointer."""
+    """Refuses fake and meta tensors, where a function that touches memory would follow null."""
     state = (tensor for each in link.tree() for tensor in each.tensors.shown.values())
     for value in (*leaves(args), *state):
         if isinstance(value, FakeTensor) or (isinstance(value, Tensor) and value.is_meta):
@@ -103,11 +103,13 @@ def refuse_memory(bodies: Iterable[Body]) -> None:
 def refuse_static_tensors(bodies: Iterable[Body], *, is_rehearsed: bool) -> None:
     """A fake tensor would stay in one. A rehearsal makes sure of those that a real call has set."""
     for body in bodies:
-        for variable in body.effects.static_tensors if body.effects else ():
+        if not body.effects:
+            continue
+        for variable in body.effects.static_tensors:
             scope = variable.rpartition("::")[0]
             is_global = not scope or body.name.startswith(f"{scope}::")  # so set on loading
             is_set = is_global or (is_rehearsed and variable in _seen_by_real_calls)
-            if not is_set or (body.effects and variable in body.effects.writes_globals):
+            if not is_set or variable in body.effects.writes_globals:
                 raise RuntimeError(
                     f"{body.name} cannot be traced, as a fake tensor would stay in the static "
                     f"variable {variable}. Make that a member or a buffer. For an export, it is "

@@ -40,7 +40,7 @@ class ModuleCall(NamedTuple):
     args: tuple[object, ...]
 
 
-class _Outcome(NamedTuple):
+class _RehearsedRun(NamedTuple):
     results: list[Hashable]
     draws: int
     fields: list[Hashable]
@@ -57,7 +57,9 @@ def refuse_hidden_writes(bodies: Sequence[Body], snapshot: Snapshot) -> None:
     opaque = {name for owner in snapshot.owners.values() for name in owner._cpp_class.opaque_fields}
     modules = {plain_name(link.type_name) for link in snapshot.links}
     for body in bodies:
-        for field in body.effects.written_fields if body.effects else ():
+        if not body.effects:
+            continue
+        for field in body.effects.written_fields:
             cls, _, name = field.rpartition("::")
             # Other classes are those of local objects, unless they lie behind a field like a pimpl.
             is_part = cls in modules or bool(opaque)
@@ -84,7 +86,7 @@ def rehearse(
         (repeated if is_repeated else fields).append(field)
     expressions = Expressions()
 
-    def run(inputs: str) -> _Outcome:
+    def run(inputs: str) -> _RehearsedRun:
         for field in filter(SavedField.differs, repeated):
             field.write()
         expressions.start_run()
@@ -93,7 +95,7 @@ def rehearse(
             for index, (link, function, args) in enumerate(calls)
         ]
         state = [expressions.describe(field.now().value) for field in fields]
-        return _Outcome(results, expressions.draws, state)
+        return _RehearsedRun(results, expressions.draws, state)
 
     try:
         with untraced(), jit_paused(), module_calls_unpatched():

@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, ClassVar, Self, TypeVar
+from types import MappingProxyType
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import torch
 
@@ -18,6 +19,14 @@ from .pickling import FORMAT, call_from_fields, checked_format, refuse_opaque, r
 _T = TypeVar("_T")
 _Value = TypeVar("_Value")
 _Struct = TypeVar("_Struct", bound="Struct")
+
+
+class StructOrigin(NamedTuple):
+    """The call that constructed a struct. Pickles hold the same fields as a plain tuple."""
+
+    cls: type["Struct"]
+    args: tuple[object, ...]
+    kwargs: dict[str, object]
 
 
 class StructLink:
@@ -42,7 +51,7 @@ class StructLink:
     def write(self, field: str, value: object) -> None:
         native.write_field(self.struct._cpp_capsule, field, value)
         if isinstance(value, torch.nn.Module | list | dict):  # C++ holds Python's modules weakly
-            vars(self.struct).setdefault("_cpp_kept", {})[field] = value
+            self.struct._cpp_keep(field, value)
         self._announce_change()
 
     def items(self) -> dict[str, object]:
@@ -61,7 +70,9 @@ class StructLink:
             if name not in struct._cpp_class.values:
                 raise WrongType(f"{type(struct).__name__} has no option or field '{name}'")
         initialisers, has_changed = struct._cpp_class.initialisers, False
-        for name in struct._cpp_class.values if initialisers else values:
+        # A default may depend on the fields before it, so those are set in C++'s order.
+        names = struct._cpp_class.values if initialisers else values
+        for name in names:
             if (value := values.get(name, ...)) is not ...:
                 member = getattr(type(struct), name)
                 getattr(member, "fset", member)(struct, value)
@@ -79,6 +90,11 @@ class Struct:
     __signature__ = FirstSignature()
     _cpp_class: ClassVar[ClassInfo] = ClassInfo(name="")
     _cpp_capsule: Capsule
+    # One method below writes each of these. It goes through `vars`, since `__setattr__` is slow
+    # and a subclass may override it.
+    _cpp_origin: StructOrigin | None = None  # None if C++ constructed it
+    _cpp_kept: Mapping[str, object] = MappingProxyType({})  # the values that fields need alive
+    _cpp_is_shared = False  # it lies in a shared_ptr, so others may hold it too
     _cpp_on_change: Callable[[], None] | None = None  # tells the module that it is a part of
 
     def __init_subclass__(cls, **options: object) -> None:
@@ -121,10 +137,16 @@ class Struct:
         vars(self)["_cpp_is_shared"] = True
         shared.structs[address, native.is_const(self._cpp_capsule)] = self
 
-    def _cpp_note_origin(
-        self, cls: type, args: tuple[object, ...], kwargs: dict[str, object]
-    ) -> None:
-        vars(self)["_cpp_origin"] = (cls, args, kwargs)
+    def _cpp_note_origin(self, origin: StructOrigin) -> None:
+        vars(self)["_cpp_origin"] = origin
+
+    def _cpp_keep(self, field: str, value: object) -> None:
+        vars(self).setdefault("_cpp_kept", {})[field] = value
+
+    def _cpp_report_changes(self, on_change: Callable[[], None]) -> None:
+        """A shared struct is no part of the module that it was read from, so it reports nothing."""
+        if not self._cpp_is_shared:
+            vars(self)["_cpp_on_change"] = on_change
 
     def _cpp_wrapped(self) -> None:
         """Runs in place of `__init__` for an object that C++ has made."""
@@ -180,10 +202,9 @@ class Struct:
             raise TypeError(
                 f"cannot copy this {type(self).__name__}: its derived class is not bound"
             )
-        needs_origin = self._cpp_class.constructor_fields is None
-        origin = vars(self).get("_cpp_origin") if needs_origin else None
-        if needs_origin and origin is None:
-            raise TypeError(f"cannot copy a {type(self).__name__} that C++ constructed")
+        origin = None
+        if self._cpp_class.constructor_fields is None:
+            origin = tuple(required_origin(self))
         saved = {"format": FORMAT, "origin": origin, "fields": read_fields(self._cpp_capsule)}
         return _python_state(self) | {"_cpp_state": saved}
 
@@ -284,8 +305,15 @@ def snapshot(value: object) -> object:
     return copy.copy(value) if isinstance(value, list | dict | set) else value
 
 
+def required_origin(struct: Struct) -> StructOrigin:
+    """The origin of a struct that can only be copied by constructing another."""
+    if struct._cpp_origin is None:
+        raise TypeError(f"cannot copy a {type(struct).__name__} that C++ constructed")
+    return struct._cpp_origin
+
+
 def hash_of_fields(struct: Struct) -> int:
-    """For a struct that C++ can order, and so use as a key."""
+    """The hash of a struct that C++ can order, and so use as a key."""
     if not _is_transparent(struct):
         return id(struct)
     values = leaves(read_fields(struct._cpp_capsule))
@@ -302,7 +330,7 @@ def _python_state(struct: Struct) -> dict[str, object]:
 
 
 def _copy_in_cpp(struct: _Struct) -> _Struct | None:
-    """By its copy constructor, where that gives an object that stands by itself."""
+    """A copy by C++'s copy constructor, or None if that would not stand by itself."""
     info = struct._cpp_class
     has_overrides = bool(info.virtuals) and not is_generated(type(struct))
     has_overrides = has_overrides or type(struct).__getstate__ is not Struct.__getstate__
@@ -312,9 +340,10 @@ def _copy_in_cpp(struct: _Struct) -> _Struct | None:
     vars(duplicate).update(
         _python_state(struct), _cpp_capsule=native.copy_struct(struct._cpp_capsule)
     )
-    if "_cpp_origin" in vars(struct):
-        vars(duplicate)["_cpp_origin"] = vars(struct)["_cpp_origin"]
-    vars(duplicate)["_cpp_kept"] = dict(vars(struct).get("_cpp_kept", {}))
+    if struct._cpp_origin is not None:
+        duplicate._cpp_note_origin(struct._cpp_origin)
+    for name, value in struct._cpp_kept.items():
+        duplicate._cpp_keep(name, value)
     return duplicate
 
 

@@ -35,7 +35,7 @@ def start(request: str) -> None:
     settings = json.loads(request)
     package = settings["package"]
     if package == PACKAGE or re.fullmatch(package.replace(".", "_") + "_[0-9a-f]{12}", PACKAGE):
-        routing.watcher = Watcher(Path(settings["folder"]), settings["sources"])
+        routing.watcher = CallLogger(Path(settings["folder"]), settings["sources"])
         native.route_all(True)
 
 
@@ -54,7 +54,7 @@ def key_of(function: routing.Function) -> str:
     return operator.qualname if isinstance(operator, ProjectOperator) else function.name
 
 
-class Watcher:
+class CallLogger:
     def __init__(self, folder: Path, sources: Collection[str]) -> None:
         self._folder = folder
         self._lock = threading.Lock()
@@ -124,7 +124,7 @@ class Watcher:
         return result
 
     def _record(self, kernel: str, call: SeenCall, identity: SeenCall) -> None:
-        """At once, as a worker may end without running its exit handlers."""
+        """Writes the call at once, as a worker may end without running its exit handlers."""
         with self._lock:
             recorded = self._recorded.setdefault(kernel, set())
             if identity in recorded or len(recorded) >= _CALLS:
@@ -159,7 +159,7 @@ def _can_be_saved(tensor: Tensor) -> bool:
 
 
 def _detached(value: object) -> object:
-    """Without gradients, or opcheck would run a backward pass on numbers of its own."""
+    """The value without gradients, or opcheck would run a backward pass on numbers of its own."""
     if isinstance(value, Tensor):
         return value.detach().as_subclass(Tensor)
     return type(value)(map(_detached, value)) if isinstance(value, list | tuple) else value
