@@ -24,7 +24,9 @@ def test_its_place(tmp_path, monkeypatch):
 def test_the_least_recently_used_entries_go_but_none_in_use_and_nothing_foreign(tmp_path):
     hours_ago = {
         "notes.txt": 9,
-        f"{'a' * 32}.pch/header.gch": 3,
+        f"notes-{'1' * 40}/results.csv": 9,
+        f"{'2' * 32}.pt": 9,
+        f"headers-{'a' * 32}/header.gch": 3,
         f"{'b' * 32}.scan": 2,
         f"{'c' * 32}.scan": 1,
         f"{'d' * 32}.scan": 0,
@@ -38,4 +40,4 @@ def test_the_least_recently_used_entries_go_but_none_in_use_and_nothing_foreign(
         trim(tmp_path, limit)
         return "".join(sorted(path.name[0] for path in tmp_path.iterdir()))
 
-    assert [left(limit) for limit in (400, 250, 0)] == ["abcdn", "cdn", "dn"]
+    assert [left(limit) for limit in (400, 250, 0)] == ["2bcdhnn", "2cdnn", "2dnn"]

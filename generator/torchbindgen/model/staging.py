@@ -1,16 +1,21 @@
 """Changes a set of files so that a failure leaves none of them half written."""
 
 import os
+import socket
 import threading
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from zlib import crc32
 
 import psutil
 
 from torchbindgen.errors import UserError
 
 _SUFFIX = ".torchbindgen-staged"
+_LONGEST_RUN_SECONDS = 24 * 3600
 
 
 def write_changes(changes: Mapping[Path, str | bytes | None]) -> None:
@@ -27,7 +32,8 @@ def write_changes(changes: Mapping[Path, str | bytes | None]) -> None:
         try:
             _commit(staged, removed)
         except (KeyboardInterrupt, SystemExit):
-            _commit(staged, removed)  # only renames remain, and half of them would be a mixture
+            # Only renames remain, and half of them would be a mixture.
+            _commit({path: file for path, file in staged.items() if file.exists()}, removed)
             raise
     finally:
         _tidy({path.parent for path in changes}, staged.values())
@@ -35,7 +41,15 @@ def write_changes(changes: Mapping[Path, str | bytes | None]) -> None:
 
 def staging_path(target: Path) -> Path:
     """Where this thread may write what it then renames to `target`."""
-    return target.with_name(f".{target.name}.{threading.get_ident()}.{os.getpid()}{_SUFFIX}")
+    writer = f"{threading.get_ident()}.{_machine()}.{os.getpid()}"
+    return target.with_name(f".{target.name}.{writer}{_SUFFIX}")
+
+
+@cache
+def _machine() -> str:
+    """Names this host or container, as a process id means nothing in another one."""
+    namespace = os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]
+    return f"{crc32(f'{socket.gethostname()} {namespace}'.encode()):08x}"
 
 
 def _stage(target: Path, staged: Path, text: str | bytes) -> None:
@@ -55,8 +69,7 @@ def _commit(staged: dict[Path, Path], removed: list[Path]) -> None:
             path.unlink(missing_ok=True)
             removed.pop()
         for path in list(staged):
-            if staged[path].exists():
-                staged[path].replace(path)
+            staged[path].replace(path)
             del staged[path]
     except OSError as error:
         raise UserError(f"cannot change it: {error.strerror}", path) from None
@@ -76,5 +89,7 @@ def _tidy(folders: set[Path], unused: Iterable[Path]) -> None:
 
 def _was_abandoned(staged: Path) -> bool:
     """Whether the run that staged the file was killed, as against still at work."""
-    process = staged.name.removesuffix(_SUFFIX).rpartition(".")[2]
-    return process.isdecimal() and not psutil.pid_exists(int(process))
+    *_, machine, process = staged.name.removesuffix(_SUFFIX).split(".")
+    if machine == _machine():
+        return not psutil.pid_exists(int(process))
+    return staged.stat().st_mtime < time.time() - _LONGEST_RUN_SECONDS

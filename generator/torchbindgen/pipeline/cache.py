@@ -15,10 +15,19 @@ from uuid import uuid4
 
 import platformdirs
 
+from torchbindgen.model.fingerprints import DIGEST_LENGTH
+
 SIZE_LIMIT = 5 * 2**30
 _IN_USE_SECONDS = 15 * 60
-# The user may name a folder that holds other files, and those must stay.
-_ENTRY = re.compile(r"[0-9a-f]{16}")
+_REMOVED = "torchbindgen-removed"
+# The user may name a folder that holds other files, and those must stay, even with a digest in
+# their names. So each kind of entry is listed.
+_DIGEST = f"[0-9a-f]{{{DIGEST_LENGTH}}}"
+ENTRY = re.compile(
+    rf"(headers|libtorch|runtime|runtime-headers|system)-{_DIGEST}(\.lock)?"
+    rf"|{_DIGEST}\.(declarations|fingerprints|includes|libtorch|lock|scan|source|twins|{_REMOVED})"
+    rf"|{_DIGEST}-[0-9a-f]{{8}}\.pch"
+)
 
 
 def cache_folder(build_dir: Path) -> Path:
@@ -38,7 +47,7 @@ def trim(folder: Path, limit: int = SIZE_LIMIT) -> None:
     entries = []
     for path in folder.glob("*"):
         with suppress(OSError):  # another run may be trimming too
-            if _ENTRY.search(path.name):
+            if ENTRY.fullmatch(path.name):
                 entries.append((path.lstat().st_mtime, _size(path), path))
     excess = sum(size for _, size, _ in entries) - limit
     for used, size, path in sorted(entries):
@@ -57,4 +66,4 @@ def _remove(entry: Path) -> None:
     if entry.is_symlink() or not entry.is_dir():
         entry.unlink()
     else:  # renamed first, so that a kill cannot leave half an entry under its name
-        shutil.rmtree(entry.rename(entry.with_name(f"{uuid4().hex}.tmp")))
+        shutil.rmtree(entry.rename(entry.with_name(f"{uuid4().hex}.{_REMOVED}")))
