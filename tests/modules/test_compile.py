@@ -111,6 +111,19 @@ def test_a_python_module_that_cpp_calls_is_never_stale(nn):
 
 
 @torch.no_grad()
+def test_an_attribute_that_a_python_module_gains_is_never_missed(nn):
+    class Scaled(torch.nn.Module):
+        def forward(self, x):
+            return x * getattr(self, "gain", 1)
+
+    model, x = nn.TransformerEncoder(encoder_layer(nn), 1, Scaled()), torch.randn(3, 2, 4)
+    compiled = torch.compile(model, backend="aot_eager", fullgraph=True)
+    before = compiled(x)
+    model.norm.gain = 3
+    assert_close(compiled(x), 3 * before)
+
+
+@torch.no_grad()
 def test_a_hook_that_cpp_runs_is_never_missed(nn):
     model, x = nn.TransformerEncoder(encoder_layer(nn), 1, nn.Tanh()), torch.randn(3, 2, 4)
     compiled = torch.compile(model, backend="aot_eager", fullgraph=True)

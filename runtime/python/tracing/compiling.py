@@ -36,7 +36,6 @@ from .watching import left_to_caller
 
 _T = TypeVar("_T")
 _ADVICE = "Compile it without fullgraph=True."
-_DYNAMO_LISTS_ATTRIBUTES = torch.__version__ >= "2.13"  # an older one reads them by name alone
 _functions: dict[str, Callable[..., object]] = {}
 _links: WeakValueDictionary[str, Link] = WeakValueDictionary()
 _serials = itertools.count()
@@ -57,18 +56,17 @@ def call(link: Link, function: Callable[..., _T], args: tuple[object, ...]) -> _
         result: _T = _eagerly(link.call, function, *args)
         return result
     handle = _handle(link.key, function)
-    modules = dict(link.module().named_modules())
-    attributes = {path: _attributes(link.key, path, each) for path, each in modules.items()}
-    guarded = [_settings(each, attributes[path]) for path, each in modules.items()]
+    modules = [module for _, module in link.module().named_modules()]
+    guarded = [_settings(module) for module in modules]
     state = [
         tensor
-        for module in modules.values()
+        for module in modules
         for registry in (module._parameters, module._buffers)
         for tensor in registry.values()
         if tensor is not None
     ]
     # Hooks that Dynamo has traced computed these, so the real module has older ones.
-    computed = {n: v for n, v in attributes[""].items() if n in link.tensors.computed}
+    computed = {n: v for n, v in _attributes(link.module()).items() if n in link.tensors.computed}
     for value in args:
         if isinstance(value, Tensor):
             mark_static(value)  # C++ reads sizes as plain numbers
@@ -84,30 +82,15 @@ def read(module: BoundModule, name: str, from_cpp: Callable[[BoundModule, str], 
     return _eagerly(from_cpp, module, name)
 
 
-def _attributes(key: str, path: str, module: torch.nn.Module) -> dict[str, Any]:
-    if _DYNAMO_LISTS_ATTRIBUTES:
-        return vars(module)
-    own = vars(module)
-    return {name: own[name] for name in _attribute_names(key, path) if name in own}
+def _attributes(module: torch.nn.Module) -> dict[str, Any]:
+    """`vars(module)`, which Dynamo can list only in this way before torch 2.13."""
+    names, own = super(torch.nn.Module, module).__getattribute__("__dict__"), vars(module)
+    return {name: own[name] for name in names if name in own}
 
 
-@dynamo_constant
-def _attribute_names(key: str, path: str) -> tuple[str, ...]:
-    """With those of its class that an attribute may come to hide, so that a guard sees it."""
-    module = dict(_links[key].module().named_modules())[path]
-    own_classes = (cls for cls in type(module).__mro__ if cls not in torch.nn.Module.__mro__)
-    defaults = (
-        name
-        for cls in own_classes
-        for name, value in vars(cls).items()
-        if isinstance(value, int | float | str) and not name.startswith("_")
-    )
-    return tuple(dict.fromkeys([*vars(module), *defaults, "forward"]))
-
-
-def _settings(module: torch.nn.Module, attributes: dict[str, object]) -> list[object]:
+def _settings(module: torch.nn.Module) -> list[object]:
     """What a graph bakes in. C++ may call a Python module too, where Dynamo does not see it."""
-    values = list(attributes.values())
+    values = list(_attributes(module).values())
     # Dynamo sets no guard on an empty dict of hooks that is read in the usual way.
     plain = super(torch.nn.Module, module)
     specialise = torch.fx.experimental.symbolic_shapes.guard_scalar
@@ -262,7 +245,9 @@ def _refuse_unguarded(found: list[bodies.Body], snapshot: Snapshot) -> None:
         for name in owner._cpp_class.opaque_fields:
             raise _unguarded(found[0].name, f"may read '{name}' of {type(owner).__name__}")
     for link in snapshot.links:  # a class that only a source defines shows no fields
-        for field in link.effects.changing_fields if link.effects else ():
+        if not link.effects:
+            continue
+        for field in link.effects.changing_fields:
             if field.rpartition("::")[2] not in snapshot.names:
                 raise _unguarded(found[0].name, f"may read {field}")
 
