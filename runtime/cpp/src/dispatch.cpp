@@ -27,6 +27,25 @@ py::object run_keeping(Function& function, Call& call) {
   return result;
 }
 
+/// C++'s first copy of a tensor takes the GIL, and so does dropping it. Made while the GIL is held
+/// anyway, these copies spare the function both.
+c10::SmallVector<at::Tensor, 4> copies_of_tensors(const Call& call) {
+  c10::SmallVector<at::Tensor, 4> copies;
+  for (size_t i = 0; i < call.count; ++i) {
+    PyObject* argument = call.arguments[i];
+    if (THPVariable_CheckExact(argument)) copies.push_back(THPVariable_Unpack(argument));
+  }
+  return copies;
+}
+
+/// The object of a method's call. A module comes as its capsule, which the caller keeps alive, so
+/// only a struct needs `owner`.
+Object* self_of(const Call& call, ObjectPtr& owner) {
+  if (const ObjectPtr* module = object_in(call.arguments[0])) return module->get();
+  owner = object_behind(call.arguments[0]);
+  return owner.get();
+}
+
 py::object run(Function& function, Call& call) {
   if (function.is_primitive) return function.invoke(function.target, call);
   for (size_t i = 0; i < function.arity && i < 64; ++i) {
@@ -39,16 +58,10 @@ py::object run(Function& function, Call& call) {
   if (function.route) {
     if (py::object result = call_handler(*function.route, call)) return result;
   }
-  // C++'s first copy of a tensor takes the GIL, and so does dropping it. Here we have it anyway.
-  c10::SmallVector<at::Tensor, 4> copies;
-  for (size_t i = 0; i < call.count && !function.route; ++i) {  // a kernel seldom copies one
-    PyObject* argument = call.arguments[i];
-    if (THPVariable_CheckExact(argument)) copies.push_back(THPVariable_Unpack(argument));
-  }
-  // A module comes as its capsule, which the caller keeps alive.
-  const ObjectPtr* module = function.is_method ? object_in(call.arguments[0]) : nullptr;
-  const ObjectPtr self = function.is_method && !module ? object_behind(call.arguments[0]) : nullptr;
-  Running running(module ? module->get() : self.get(), function.virtual_name);
+  // A kernel seldom copies a tensor.
+  const auto copies = function.route ? c10::SmallVector<at::Tensor, 4>() : copies_of_tensors(call);
+  ObjectPtr owner;
+  Running running(function.is_method ? self_of(call, owner) : nullptr, function.virtual_name);
   if (!function.invoke) return function.closure(call.arguments);
   call.kept = function.kept;
   return function.keepings.empty() ? function.invoke(function.target, call)

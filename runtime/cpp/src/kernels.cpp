@@ -5,7 +5,6 @@
 // them takes part in goes to a handler in Python, and a plain call goes straight to the body.
 // - Python's calls are tested in `dispatch`, and C++'s in a line that the build adds to the body.
 // - The handler reaches the body through `call_unrouted`, which passes both tests once.
-#include <c10/core/impl/LocalDispatchKeySet.h>
 #include <torch/csrc/autograd/python_variable.h>
 
 #include "internal.h"
@@ -23,8 +22,8 @@ bool is_any_tool_at_work() {
                                        DispatchKey::FuncTorchDynamicLayerFrontMode,
                                        DispatchKey::Tracer};
   constexpr c10::DispatchKeySet kAutocast{DispatchKey::AutocastCPU, DispatchKey::AutocastCUDA};
-  const auto keys = c10::impl::tls_local_dispatch_key_set();
-  return (keys.included_ - keys.excluded_).has_any(kTools) || !keys.excluded_.has_all(kAutocast) ||
+  const auto keys = torch_private::thread_keys();
+  return (keys.included - keys.excluded).has_any(kTools) || !keys.excluded.has_all(kAutocast) ||
       routes_all.load(std::memory_order_relaxed);
 }
 
@@ -38,8 +37,9 @@ bool lacks_memory(const at::Tensor& tensor) {
 bool needs_operator(const at::Tensor& tensor) {
   if (!tensor.defined()) return false;
   if (lacks_memory(tensor)) return true;
-  if (!tensor.unsafeGetTensorImpl()->autograd_meta()) return false;
-  return (tensor.requires_grad() && c10::GradMode::is_enabled()) || tensor._fw_grad(0).defined();
+  if (!torch_private::is_known_to_autograd(tensor)) return false;
+  return (tensor.requires_grad() && c10::GradMode::is_enabled()) ||
+      torch_private::has_tangent(tensor);
 }
 
 bool needs_operator(PyObject* value) {

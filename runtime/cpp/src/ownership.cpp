@@ -270,11 +270,8 @@ at::Tensor with_owners(at::Tensor tensor, const Call& call) {
     storage.set_data_ptr_noswap(std::move(owned));
     return tensor;
   }
-  at::Tensor alias = tensor.tensor_data();
-  alias.unsafeGetTensorImpl()->set_allow_tensor_metadata_change(true);
-  alias.unsafeGetTensorImpl()->set_storage_keep_dtype(
-      c10::Storage(c10::Storage::use_byte_size_t(), storage.nbytes(), std::move(owned)));
-  return alias;
+  return torch_private::with_storage(
+      tensor, c10::Storage(c10::Storage::use_byte_size_t(), storage.nbytes(), std::move(owned)));
 }
 
 void release_kept(const void* address) {

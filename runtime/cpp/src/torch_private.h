@@ -4,6 +4,7 @@
 #pragma once
 
 #include <ATen/TracerMode.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
 #include <torch/nn/modules/container/moduledict.h>
 #include <torch/nn/modules/container/modulelist.h>
 #include <torch/nn/modules/container/sequential.h>
@@ -31,6 +32,29 @@ inline auto& content(torch::nn::AnyModule& any) { return any.content_; }
 inline const c10::DataPtr& data_of(c10::StorageImpl& storage) { return storage.data_ptr_; }
 
 inline bool is_jit_tracing() { return at::tracer::impl::is_dispatch_enabled(); }
+
+/// The dispatch keys that this thread has switched on and off.
+struct ThreadKeys {
+  c10::DispatchKeySet included, excluded;
+};
+inline ThreadKeys thread_keys() {
+  const auto keys = c10::impl::tls_local_dispatch_key_set();
+  return {keys.included_, keys.excluded_};
+}
+
+/// False for most tensors, which neither mode of autograd has ever seen.
+inline bool is_known_to_autograd(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->autograd_meta();
+}
+inline bool has_tangent(const at::Tensor& tensor) { return tensor._fw_grad(0).defined(); }
+
+/// A tensor with the same sizes and strides, over another storage.
+inline at::Tensor with_storage(const at::Tensor& tensor, c10::Storage storage) {
+  at::Tensor alias = tensor.tensor_data();
+  alias.unsafeGetTensorImpl()->set_allow_tensor_metadata_change(true);
+  alias.unsafeGetTensorImpl()->set_storage_keep_dtype(std::move(storage));
+  return alias;
+}
 
 /// Whether the module's class overrides a virtual method of Module. It reads the vtable as the
 /// Itanium ABI lays it out, as the class may have no spec, or keep its override private.

@@ -8,6 +8,8 @@ epoch, as each change that could overturn it calls `invalidate`. Two readers act
 - fast_path.cpp runs `fast_path` for `module(x)`, and enters no Python frame at all.
 torch announces neither tracers nor global hooks, so both look for those on each call.
 `Module.__call__` decides nothing about C++. It only passes over torch's search for hooks.
+A Sequential's `chain` is no verdict of this kind. It only says which function to call, `run_chain`
+or each step's own, and that call is then prepared like any other.
 """
 
 import threading
