@@ -88,7 +88,7 @@ def test_an_override_that_names_nothing_warns(project, entry):
 def test_a_member_that_never_linked_is_not_lost_and_a_new_library_brings_it_back(project):
     build = project / "build/own"
     undefined = {"_ZNK5Point6scaledEi": "Point::scaled(int) const"}
-    replace(load_stamp(build), unbindable=Exclusions(undefined)).save(
+    replace(load_stamp(build), exclusions=Exclusions(undefined)).save(
         build
     )  # as the link would find
     assert "declared but never defined" in project.run("generate")

@@ -9,6 +9,8 @@ import pytest
 
 from commands import python, regenerate, run
 from torchbindgen.build.toolchain import find_compiler, find_torch
+from torchbindgen.model.records import Record
+from torchbindgen.pipeline.cache import ENTRY, cache_folder
 
 FILES = {
     "csrc/ops.cpp": """\
@@ -138,7 +140,7 @@ def test_what_the_build_says(project):
 
 
 def test_the_kernels_compiled_without_all_of_torch(project):
-    assert not (project / "build/ops/as-written.txt").exists()
+    assert Record(project / "build/ops/as-written.record").last().value == set()
     lists = (project / "build/ops/cmake/CMakeLists.txt").read_text()
     options = re.search(r'ops\.cpp"\)\n(.*)', lists)[1]
     assert "stand-ins" in options and "torch/fft.h" in options
@@ -178,3 +180,9 @@ print(abs(torchbindgen.load("filling", sources=["fill.cu"]).filled()))
     said = run([sys.executable, "-c", code], tmp_path, TORCH_CUDA_ARCH_LIST="8.0+PTX").stdout
     assert said.splitlines()[-1] == "7"
     assert "code=compute_80" in (tmp_path / "build/filling/build.ninja").read_text()
+
+
+def test_all_that_the_build_put_in_the_cache_can_be_trimmed(project):
+    names = [path.name for path in cache_folder(project / "build").glob("[!.]*")]
+    entries = [name for name in names if not name.startswith("background-")]
+    assert entries and [name for name in entries if not ENTRY.fullmatch(name)] == []

@@ -62,10 +62,10 @@ class Compilation:
         self._contents.save()
 
     @contextmanager
-    def head_start(self) -> Iterator[None]:
+    def head_start(self, is_all_of_libtorch: bool) -> Iterator[None]:
         """Compiles in the background what no spec affects. `run` must follow within the block."""
         try:
-            self._steps.start_early()
+            self._steps.start_early(is_all_of_libtorch)
             yield
         finally:
             self._steps.cancel()

@@ -89,6 +89,7 @@ class Flags:
             f"-std={standard or f'gnu++{self.torch.standard}'}",
             f"-D_GLIBCXX_USE_CXX11_ABI={self.torch.abi}",
             "-fPIC",
+            "-pipe",  # the assembler then runs beside the compiler
             *(["-fpch-instantiate-templates"] if is_clang() else []),
             *self._folders(),
         ]

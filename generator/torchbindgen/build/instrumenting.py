@@ -64,13 +64,13 @@ def _insertions(forward: Forward, is_source: bool) -> Iterable[tuple[int, str]]:
         name = parameter.name or f"tbg_parameter_{index}"
         if parameter.name_offset is not None:
             yield parameter.name_offset, f" {name}"
-        arguments.append(f"TBG_PASS({name})" + "..." * parameter.is_pack)
+        arguments.append(f"TBG_PASS({name})..." if parameter.is_pack else f"TBG_PASS({name})")
     if forward.symbol:
         routed = ", ".join([cpp_string(forward.symbol), *arguments[1:]])
         yield forward.body_offset, f" using tbg_Result = {forward.result}; TBG_ROUTE({routed});"
         return
     # A class that only a source defines has no spec, so this is Python's one way to call it.
-    macros = ["TBG_OFFER"] * (is_source and not forward.is_template)
+    macros = ["TBG_OFFER"] if is_source and not forward.is_template else []
     macros.append("TBG_INTERCEPT_NOEXCEPT" if forward.is_noexcept else "TBG_INTERCEPT")
     calls = "".join(f" {macro}({', '.join(arguments)});" for macro in macros)
     yield forward.body_offset, f" using tbg_Result = {forward.result};{calls}"

@@ -69,6 +69,7 @@ class Tier:
         self.stand_ins = entry.folder / "stand-ins"
         self._command = command
         self._compiled = entry.folder / f"{_HEADER}.gch"
+        self._process: subprocess.Popen[bytes] | None = None
 
     @cached_property
     def files(self) -> set[str]:
@@ -80,15 +81,24 @@ class Tier:
         listed = (self.entry.finish() / "macros.txt").read_text(errors="replace")
         return set(re.findall(r"^#define (\w+)", listed, re.MULTILINE))
 
+    def start(self) -> None:
+        """Gives `compile` a head start. Either that or `cancel` must follow."""
+        self._process = self._start(None)
+
     def compile(self, tick: Callable[[], None]) -> None:
-        if process := self._start(tick):
-            try:
-                if wait_for(process, tick):
-                    log = self.entry.folder / "precompiled.log"
-                    raise CompileError(log.read_text(errors="replace").splitlines(), log)
-            finally:
-                if process.poll() is None:
-                    os.killpg(process.pid, signal.SIGTERM)
+        self._process = self._process or self._start(tick)
+        try:
+            if self._process and wait_for(self._process, tick):
+                log = self.entry.folder / "precompiled.log"
+                raise CompileError(log.read_text(errors="replace").splitlines(), log)
+        finally:
+            self.cancel()
+
+    def cancel(self) -> None:
+        if self._process and self._process.poll() is None:
+            os.killpg(self._process.pid, signal.SIGTERM)
+            self._process.wait()
+        self._process = None
 
     def compile_later(self) -> None:
         """In a process that outlives this one, and yields to all others.

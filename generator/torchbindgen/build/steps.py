@@ -24,6 +24,7 @@ from torchbindgen.build.toolchain import Torch
 from torchbindgen.build.units import Unit, UnitPlanner
 from torchbindgen.model.fingerprints import Fingerprints
 from torchbindgen.model.project import ProjectFiles, language_of
+from torchbindgen.model.records import Record
 from torchbindgen.model.staging import write_changes
 from torchbindgen.readers.headers.bodies.libtorch_forwards import libtorch_forwards
 from torchbindgen.readers.headers.bodies.survey import Survey
@@ -44,16 +45,22 @@ class BuildSteps:
     cuda_obstacle: Callable[[], str]
     environment: object  # all of the machine's settings that bear on a build
     contents: Fingerprints
+    _early_tier: Tier | None = None
 
     @cached_property
     def ninja(self) -> NinjaBuild:
         return NinjaBuild(self.extension.parent)
 
-    def start_early(self) -> None:
+    def start_early(self, is_all_of_libtorch: bool) -> None:
         self._runtime(_RUNTIME).start()
+        if is_all_of_libtorch:  # every shard will wait for this header
+            self._early_tier = self._libtorch_alone(_RUNTIME)[0]
+            self._early_tier.start()
 
     def cancel(self) -> None:
         self._store.cancel()
+        if self._early_tier:
+            self._early_tier.cancel()
 
     def run(
         self,
@@ -98,8 +105,9 @@ class BuildSteps:
         progress: Progress,
     ) -> list[Unit]:
         """See Note [Tiers] in precompiled.py for why a file may get a second try."""
-        record = self.extension.parent / "as-written.txt"
-        as_written = set(record.read_text().split()) if record.exists() else set()
+        record = Record[set[str]](self.extension.parent / "as-written.record")
+        stored = record.current()
+        as_written = stored.value if stored else set()
         while True:
             units = list(self._units(project, survey, texts, as_written))
             for tier, count in _tiers(units).items():
@@ -116,7 +124,7 @@ class BuildSteps:
                     raise
                 as_written |= again
             else:
-                write_changes({record: "\n".join(sorted(as_written)) or None})
+                record.save(as_written)
                 return units
 
     def _link(self, project: ProjectFiles, jobs: int) -> None:
@@ -154,18 +162,23 @@ class BuildSteps:
         ).units()
 
     def _units_of_libtorch(self) -> Iterator[Unit]:
-        """With none of the user's code, the runtime's own headers can be precompiled too."""
-        headers = sorted((self.generated / "runtime/include").glob("*.h"))
-        files = {f"runtime/include/{path.name}": path.read_bytes() for path in headers}
-        copies = self._store.entry("runtime-headers", files, lambda: files).finish()
-        options = (*system([copies]), *self._flags.libtorch_alone())
-        tiers = Tiers(self._store, [*self._flags.compiler, *options], not self._launcher)
-        prefix = Prefix(tiers.of(["runtime/include/binding.h"]), is_as_written=True)
+        tier, options = self._libtorch_alone(self.generated / "runtime")
+        prefix = Prefix(tier, is_as_written=True)
         for shard in sorted(self.generated.glob("*.cpp")):
             file = self._mirror.path(shard)
             yield Unit(
                 name=shard.stem, file=file, options=options, prefix=prefix, is_generated=True
             )
+
+    def _libtorch_alone(self, runtime: Path) -> tuple[Tier, tuple[str, ...]]:
+        """The tier and options for a package with none of the user's code. There the runtime's own
+        headers can be precompiled too."""
+        headers = sorted((runtime / "include").glob("*.h"))
+        files = {f"runtime/include/{path.name}": path.read_bytes() for path in headers}
+        copies = self._store.entry("runtime-headers", files, lambda: files).finish()
+        options = (*system([copies]), *self._flags.libtorch_alone())
+        tiers = Tiers(self._store, [*self._flags.compiler, *options], not self._launcher)
+        return tiers.of(["runtime/include/binding.h"]), options
 
     @cached_property
     def _flags(self) -> Flags:

@@ -101,11 +101,10 @@ class _Session:
             facts = new[answer["kernel"]] = answer["facts"]
             record = evidence.KernelEvidence(code=self._code, facts=facts, calls=answer["calls"])
             records[answer["kernel"]] = record
-        # With `--only`, the package lacks kernels that still exist.
-        kernels = {answer["kernel"] for answer in answers}
-        for name in set() if self._settings.only else records.keys() - kernels:
-            new[name] = None
-            del records[name]
+        if not self._settings.only:  # with it, the package lacks kernels that still exist
+            for name in records.keys() - {answer["kernel"] for answer in answers}:
+                new[name] = None
+                del records[name]
         if not new:
             return {}
         written = {name: record["facts"] for name, record in self._earlier.items()}

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 Language: TypeAlias = Literal["c++", "c", "cuda"]
 
+MANIFEST = "package.yaml"  # records these files, in the folder of the package's specs
 # The names of the macros that can change what libtorch's headers, or the standard library's, mean.
 READ_BY_LIBRARIES = re.compile(r"_|NDEBUG|C10_|CAFFE2_|TORCH_|AT_|USE_|PYBIND11_|FMT_")
 _LANGUAGES: dict[str, Language] = {".c": "c", ".cu": "cuda", ".cuh": "cuda"}

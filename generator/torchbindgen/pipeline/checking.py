@@ -20,7 +20,7 @@ _LINES_OF_A_DIFF = 60
 def findings(settings: Settings) -> list[str]:
     cache = cache_folder(Path(settings.build_dir))
     draft = Draft(settings, find_torch(), cache, parses=_can_parse(settings))
-    generated = draft.generate(ledger.load(settings.source_folder).unbindable)
+    generated = draft.generate(ledger.load(settings.source_folder).exclusions)
     stale = folder_changes(settings.source_folder, generated.files)
     if not stale:  # the package has copies of the same files, which would show the same again
         stale = folder_changes(settings.package_folder, package_files(generated.files))

@@ -6,9 +6,9 @@ from pathlib import Path
 from torchbindgen.build.toolchain import find_torch
 from torchbindgen.diff import Change, compare
 from torchbindgen.errors import UserError
-from torchbindgen.model.project import ProjectFiles
+from torchbindgen.model.project import MANIFEST, ProjectFiles
 from torchbindgen.model.spec import Class, Function, Spec
-from torchbindgen.model.store import MANIFEST, load_specs
+from torchbindgen.model.store import load_specs
 from torchbindgen.pipeline.parsing import is_public, scope_of
 from torchbindgen.pipeline.reading import FRONTEND, HeaderReader, is_within
 from torchbindgen.pipeline.settings import SHIPPED_SPECS

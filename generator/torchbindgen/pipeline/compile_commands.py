@@ -53,9 +53,10 @@ def read_flags(paths: Sequence[Path], sources: Collection[Path]) -> Database:
         # C has the same headers, which then need its folders and macros.
         for flags in cpp or commands.values():
             _add_for_headers(database, flags, path)
-        for option in cpp[0].options if cpp else ():
-            if all(option in flags.options for flags in cpp):
-                database.shared.options.append(option)
+        if cpp:
+            database.shared.options += (
+                option for option in cpp[0].options if all(option in each.options for each in cpp)
+            )
         database.own = {f: flags for f, flags in commands.items() if f in sources} | database.own
     return database
 

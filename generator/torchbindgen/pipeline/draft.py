@@ -57,10 +57,10 @@ class Draft:
     def warnings(self) -> list[str]:
         return [*self.package_specs.warnings, *parsing.left_out_headers(self.declared)]
 
-    def generate(self, unbindable: Exclusions, unlinked: Collection[str] = ()) -> Generated:
+    def generate(self, exclusions: Exclusions, unlinked: Collection[str] = ()) -> Generated:
         request, folder = self._request, self._settings.source_folder
         files = replace(self.package_specs.files, includes=self.declared.includes)
-        return generate(request, files, self._torch.version, folder, unbindable, unlinked)
+        return generate(request, files, self._torch.version, folder, exclusions, unlinked)
 
     def summary(self, generated: Generated) -> Summary:
         outcomes = generated.plan.outcomes

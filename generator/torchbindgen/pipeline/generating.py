@@ -60,12 +60,12 @@ def generate(
     files: ProjectFiles,
     torch: str,
     folder: Path,
-    unbindable: Exclusions,
+    exclusions: Exclusions,
     unlinked: Collection[str],
 ) -> Generated:
     """`unlinked` has the members that were bound earlier, but which no build has confirmed."""
-    undefined = frozenset({*unbindable.undefined, *unbindable.undefined.values()})
-    request = replace(request, undefined=undefined, uncompilable=unbindable.uncompilable)
+    undefined = frozenset({*exclusions.undefined, *exclusions.undefined.values()})
+    request = replace(request, undefined=undefined, uncompilable=exclusions.uncompilable)
     is_plain = request.emit == "pybind11"
     if is_plain:
         overrides = without_imitation(request.overrides, str(SHIPPED_SPECS))
@@ -85,7 +85,7 @@ def generate(
     was_plain = PLAIN_MARK in owned_files(folder)
     earlier = ledger.load(folder) if was_plain == is_plain else ledger.Ledger()
     lost = earlier.lost_in(plan, unlinked)
-    texts[ledger.FILE] = ledger.text(plan, lost, request.overrides, unbindable)
+    texts[ledger.FILE] = ledger.text(plan, lost, request.overrides, exclusions)
     texts[BUILD_RECORD] = build_record(files, folder)
     encoded = {name: text.encode() for name, text in texts.items()}
     return Generated(plan, encoded, lost, earlier.gained_in(plan), advice)

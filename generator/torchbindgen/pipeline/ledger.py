@@ -27,7 +27,7 @@ class EarlierOutcome:
 class Ledger:
     records: dict[str, EarlierOutcome] = field(default_factory=dict)
     lost: frozenset[str] = frozenset()
-    unbindable: Exclusions = field(default_factory=Exclusions)
+    exclusions: Exclusions = field(default_factory=Exclusions)
 
     def gained_in(self, plan: Plan) -> tuple[str, ...]:
         earlier = self._members("bound")
@@ -61,8 +61,8 @@ def load(folder: Path) -> Ledger:
         if report["format"] > FORMAT:
             raise UserError("its format is newer than this torchbindgen's", folder / FILE)
         records = {entry["member"]: _record(entry) for entry in report["members"]}
-        unbindable = Exclusions(dict(report["undefined"]), dict(report.get("uncompilable", {})))
-        return Ledger(records, frozenset(report["lost"]), unbindable)
+        exclusions = Exclusions(dict(report["undefined"]), dict(report.get("uncompilable", {})))
+        return Ledger(records, frozenset(report["lost"]), exclusions)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return Ledger()  # a damaged report shows as stale, and the next run replaces it
 
@@ -75,7 +75,7 @@ def _record(entry: dict[str, str]) -> EarlierOutcome:
 
 
 def text(
-    plan: Plan, lost: tuple[BindingOutcome, ...], overrides: Overrides, unbindable: Exclusions
+    plan: Plan, lost: tuple[BindingOutcome, ...], overrides: Overrides, exclusions: Exclusions
 ) -> str:
     """A loss stays on record until the member is bound again, or an override says to skip it."""
     reasons = {m.skip for each in overrides.overrides for m in (each, *each.members.values())}
@@ -92,8 +92,8 @@ def text(
     report = {
         "format": FORMAT,
         "lost": [outcome.member for outcome in lost if outcome.detail not in reasons],
-        "undefined": dict(sorted(unbindable.undefined.items())),
-        "uncompilable": dict(sorted(unbindable.uncompilable.items())),
+        "undefined": dict(sorted(exclusions.undefined.items())),
+        "uncompilable": dict(sorted(exclusions.uncompilable.items())),
         "members": members,
     }
     return json.dumps(report, indent=1, ensure_ascii=False) + "\n"

@@ -24,7 +24,7 @@ from torchbindgen.build.toolchain import NEWEST_TRIED, find_compiler, find_torch
 from torchbindgen.errors import UserError
 from torchbindgen.model.fingerprints import Fingerprints, digest
 from torchbindgen.model.owned_folder import update_folder
-from torchbindgen.model.project import ProjectFiles
+from torchbindgen.model.project import MANIFEST, ProjectFiles
 from torchbindgen.model.staging import write_changes
 from torchbindgen.pipeline import stamp as stamps
 from torchbindgen.pipeline.cache import cache_folder, trim
@@ -107,11 +107,11 @@ class Run:
         self._reporter.say(f"{folder}: {len(parsed.specs)} specs, {changed} files changed.")
         trim(self.cache)
 
-    def generate(self, parses: bool, unbindable: Exclusions | None = None) -> None:
-        """Unless `unbindable` is given, it is as much of the stamp's as must still hold."""
+    def generate(self, parses: bool, exclusions: Exclusions | None = None) -> None:
+        """Unless `exclusions` are given, they are as much of the stamp's as must still hold."""
         settings, started = self.settings, time.time_ns()
         inputs, draft = self._inputs(parses), self._draft(parses)
-        if unbindable:
+        if exclusions:
             self._reporter.say("Generating again, without what did not compile or link.")
         else:
             self._reporter.say("Reading the inputs." if parses else "Reading the specs.")
@@ -121,11 +121,11 @@ class Run:
         libraries = self._libraries(files)
         headers = digest(inputs, self._contents.of_all(draft.declared.files))
         earlier = self.stamp
-        unbindable = unbindable or Exclusions(
-            earlier.unbindable.undefined if libraries == earlier.libraries else {},
-            earlier.unbindable.uncompilable if headers == earlier.headers else {},
+        exclusions = exclusions or Exclusions(
+            earlier.exclusions.undefined if libraries == earlier.libraries else {},
+            earlier.exclusions.uncompilable if headers == earlier.headers else {},
         )
-        generated = draft.generate(unbindable, earlier.unlinked)
+        generated = draft.generate(exclusions, earlier.unlinked)
         write_changes(draft.package_specs.changes)
         update_folder(settings.source_folder, generated.files)
         publish_stubs(settings.source_folder, settings.package_folder)
@@ -133,7 +133,7 @@ class Run:
             inputs=inputs,
             outputs=self._outputs(),
             summary=draft.summary(generated),
-            unbindable=unbindable,
+            exclusions=exclusions,
             libraries=libraries,
             headers=headers,
             unlinked=sorted({*earlier.unlinked, *generated.gained}),
@@ -148,11 +148,11 @@ class Run:
         stamp, started = self.stamp, time.time_ns()
         if (stamp.inputs, stamp.outputs) != (self._inputs(parses), self._outputs()):
             return False
-        if stamp.unbindable.undefined and stamp.libraries != self._libraries(self._project()):
+        if stamp.exclusions.undefined and stamp.libraries != self._libraries(self._project()):
             return False
         if stamp.cpp == self._contents.of_all(stamp.cpp_files):
             return True
-        if stamp.unbindable.uncompilable:  # an edit in the body of a template may have mended one
+        if stamp.exclusions.uncompilable:  # an edit in the body of a template may have mended one
             return False
         from torchbindgen.readers.headers import read_headers
 
@@ -167,9 +167,9 @@ class Run:
     def build(self, *, mentions_left_out: bool = True) -> None:
         settings = self.settings
         try:
-            link_loop(self.stamp.unbindable, self._link, self._generate_without)
+            link_loop(self.stamp.exclusions, self._link, self._generate_without)
         except UndefinedSymbols:
-            self._save(replace(self.stamp, inputs="", unbindable=Exclusions()))
+            self._save(replace(self.stamp, inputs="", exclusions=Exclusions()))
             raise
         extension = self._compilation.extension
         if publish(settings.source_folder, extension, settings.package_folder, self._contents):
@@ -238,16 +238,18 @@ class Run:
             )
         return survey
 
-    def _generate_without(self, unbindable: Exclusions) -> None:
+    def _generate_without(self, exclusions: Exclusions) -> None:
         parses = self.stamp.inputs == self._inputs(parses=True)  # as the last generation did
-        self.generate(parses and self.settings.has_inputs, unbindable)
+        self.generate(parses and self.settings.has_inputs, exclusions)
 
     def _head_start(self) -> AbstractContextManager[None]:
         """Keeps the other cores busy while one reads the headers."""
-        jobs = self.settings.jobs or default_jobs()
-        if jobs == 1 or self.settings.emit == "pybind11":
+        settings = self.settings
+        if (settings.jobs or default_jobs()) == 1 or settings.emit == "pybind11":
             return nullcontext()
-        return self._with_runtime.head_start()
+        chooses = settings.only or settings.javadoc or settings.headers or settings.sources
+        has_own_code = settings.extra or (settings.spec_folder / MANIFEST).exists()
+        return self._with_runtime.head_start(is_all_of_libtorch=not (chooses or has_own_code))
 
     @property
     def _compilation(self) -> Compilation | PlainCompilation:
@@ -283,7 +285,7 @@ class Run:
 
     def _link_digest(self) -> str:
         """A source or a library can change what is defined, yet leave the extension as it was."""
-        objects = self._compilation.objects() if self.stamp.unbindable.undefined else []
+        objects = self._compilation.objects() if self.stamp.exclusions.undefined else []
         libraries = symbols.library_files(self._project().link)
         return self._contents.of_all([self._compilation.extension, *objects, *libraries])
 

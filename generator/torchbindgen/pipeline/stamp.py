@@ -48,7 +48,7 @@ class Stamp:
     declarations: str = ""  # and of what the header reader made of them
     cpp_files: list[str] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
-    unbindable: Exclusions = field(default_factory=Exclusions)
+    exclusions: Exclusions = field(default_factory=Exclusions)
     libraries: str = ""  # digests of the libraries with which its symbols were undefined,
     headers: str = ""  # and of the inputs and headers with which its members did not compile
     unlinked: list[str] = field(default_factory=list)  # members that no link has yet confirmed
