@@ -195,6 +195,9 @@ class Frame {
   Frame(const Frame&) = delete;
   ~Frame();
 
+  /// Makes it the frame of the next in a row of calls, none diverted. It may throw as above.
+  void move_to(const torch::nn::Module* module);
+
   bool is_diverted() const { return is_diverted_; }
 
   /// False if Python turns out to have nothing to add, or cannot take these types.

@@ -88,7 +88,8 @@ struct Field {
 };
 
 class Self;
-using DirectForward = at::Tensor (*)(Self, const at::Tensor&);
+/// A caller that has a Frame for the module already says so, which may spare it a second one.
+using DirectForward = at::Tensor (*)(Self, at::Tensor&&, bool has_frame);
 
 struct ClassInfo {
   struct Base {

@@ -202,9 +202,10 @@ py::object run_chain(py::handle capsule, py::handle input) {
   {
     Running running(from_capsule(capsule).get());
     WithoutGil released;
+    Frame frame(nullptr);
     for (const ObjectPtr& step : *chain) {
-      const Frame frame(step->module.get());  // for Ctrl-C, and so that an error names the step
-      value = step->info->direct(Self(*step), value);
+      frame.move_to(step->module.get());  // for Ctrl-C, and so that an error names the step
+      value = step->info->direct(Self(*step), std::move(value), /*has_frame=*/true);
     }
   }
   return cast(std::move(value));
@@ -231,7 +232,9 @@ AnyValue Adapter::forward(std::vector<AnyValue>&& arguments) {
       return typed->forward(std::move(arguments));
     }
     auto* input = arguments.size() == 1 ? arguments[0].try_get<at::Tensor>() : nullptr;
-    if (input && is_direct(*object)) return AnyValue(object->info->direct(Self(*object), *input));
+    if (input && is_direct(*object)) {
+      return AnyValue(object->info->direct(Self(*object), std::move(*input), /*has_frame=*/false));
+    }
   }
   WithGil gil;
   py::list values;

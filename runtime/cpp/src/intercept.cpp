@@ -151,6 +151,12 @@ Frame::~Frame() {
   if (!thread_.failed && std::uncaught_exceptions() > 0) thread_.failed = module_;
 }
 
+void Frame::move_to(const Module* module) {
+  module_ = module;
+  thread_.failed = nullptr;
+  if (thread_.signals_due && !is_noexcept_) handle_signals(thread_);
+}
+
 bool Frame::claim(const void* subclass, const char* method) {
   // A generated override of forward has put a frame of its own on top of Python's.
   Frame* frame = !subclass_ && parent_ && parent_->module_ == module_ ? parent_ : this;

@@ -30,7 +30,9 @@ def plan_shortcuts(
     bound: Sequence[BoundOverload],
     has_own_defaults: bool,
 ) -> Shortcuts:
-    unary = None if has_own_defaults else _unary_overload(forward, declared, bound)
+    routine = None if has_own_defaults else _unary_routine(declared)
+    unary = _overload_of(routine, forward, bound) if routine else None
+    direct = routine.parameters[0].type if routine and unary else None
     unless = _python_is_needed(unary) if unary else ()
     only, *others = forward.overloads
     call = only.call
@@ -41,14 +43,12 @@ def plan_shortcuts(
     adds = others or call.passing or call.within or only.after or unless == _ALWAYS
     if passes_on and is_covered and not adds:
         arity = len(only.parameters)
-        return Shortcuts(native=call.native, arity=arity, direct=bool(unary), unless=unless)
-    return Shortcuts(direct=bool(unary), unless=unless)
+        return Shortcuts(native=call.native, arity=arity, direct=direct, unless=unless)
+    return Shortcuts(direct=direct, unless=unless)
 
 
-def _unary_overload(
-    forward: PythonFunction, declared: Sequence[Routine], bound: Sequence[BoundOverload]
-) -> Overload | None:
-    """The one that C++ picks for a single tensor, if it only reads that and gives a tensor."""
+def _unary_routine(declared: Sequence[Routine]) -> Routine | None:
+    """The overload that C++ picks for a single tensor, if it only reads that and gives a tensor."""
     unary = [
         routine
         for routine in declared
@@ -60,7 +60,13 @@ def _unary_overload(
     taken = unary[0].parameters[0].type
     if unary[0].access != "public" or (taken.is_reference and not taken.args[0].const):
         return None
-    natives = {each.callee.native.name for each in bound if each.candidate.routine == unary[0]}
+    return unary[0]
+
+
+def _overload_of(
+    routine: Routine, forward: PythonFunction, bound: Sequence[BoundOverload]
+) -> Overload | None:
+    natives = {each.callee.native.name for each in bound if each.candidate.routine == routine}
     overloads = [
         o for o in forward.overloads if isinstance(o.call, CallNative) and o.call.native in natives
     ]

@@ -123,12 +123,14 @@ class ClassPlanner:
             converts=bool(constructors.converters),
             is_exception=self.is_exception,
             guards_clone=guards_clone(self.inventory.chain(self.spec)),
-            direct=bool(methods.shortcuts and methods.shortcuts.direct),
+            direct=methods.shortcuts.direct if methods.shortcuts else None,
             passes=tuple(methods.passes),
             forward_label=methods.forward_label,
             subclass_label=str(self.subclassing),
             virtuals=virtuals if constructors.bound else None,
-            wrapped=tuple(layers.library_forwards(self.inventory, self.spec)) * self.is_module,
+            wrapped=tuple(layers.library_forwards(self.inventory, self.spec))
+            if self.is_module
+            else (),
             natives=tuple(self.collected.natives),
         )
         return Planned(

@@ -258,7 +258,7 @@ class Binding:
     converts: bool = False  # it has constructors that convert an argument
     is_exception: bool = False
     guards_clone: bool = False  # its subclass refuses a clone that would lack Python's methods
-    direct: bool = False  # a Sequential can call its forward with one tensor
+    direct: CppType | None = None  # forward's parameter, if a Sequential can call it with a tensor
     passes: tuple[CppType, ...] = ()  # the types that hooks on its forward see
     forward_label: str = ""  # what `direct` and `passes` belong to
     subclass_label: str = ""
@@ -267,6 +267,15 @@ class Binding:
     enumerators: tuple[tuple[str, int], ...] = ()  # as they were read, for the compiler to confirm
     source: str = ""  # the one that defines a type that it needs, where no header does
     natives: tuple[Native, ...] = ()
+
+    @property
+    def direct_wrapper(self) -> int | None:
+        """Which of `wrapped` is the forward that `direct` calls, counting from 1."""
+        for number, forward in enumerate(self.wrapped, start=1):
+            types = [parameter.type for parameter in forward.routine.parameters]
+            if forward.owner == self.cpp and types == [self.direct]:  # a base's may be hidden
+                return number
+        return None
 
     @property
     def protected_methods(self) -> list[tuple[CppType, str]]:

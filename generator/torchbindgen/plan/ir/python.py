@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from torchbindgen.model.cpp_type import CppType
 from torchbindgen.model.kernel_facts import KernelFacts
 from torchbindgen.model.twin import Kind
 from torchbindgen.plan.ir.expressions import NONE, Annotation, Code, Constant, Expression, union
@@ -231,7 +232,7 @@ class Shortcuts:
 
     native: str | None = None  # what `forward` only passes its arguments to
     arity: int = 0
-    direct: bool = False  # a Sequential can call it with one tensor
+    direct: CppType | None = None  # its parameter, if a Sequential can call it with one tensor
     unless: tuple[Expression, ...] = ()  # conditions on `self` under which Python is needed
 
 
