@@ -12,7 +12,7 @@ PyObject* interned(const char* text) { return PyUnicode_InternFromString(text); 
 
 /// What Python has set up once, and the names that each call looks up. Never freed.
 struct Lookups {
-  PyObject *shared_state, *global_hooks, *base, *unpatched_call;
+  PyObject *python_state, *global_hooks, *base, *unpatched_call;
   PyObject* own_hooks[4] = {interned("_forward_hooks"), interned("_forward_pre_hooks"),
                             interned("_backward_hooks"), interned("_backward_pre_hooks")};
   PyObject *link = interned("_cpp"), *forward = interned("forward"), *call = interned("__call__"),
@@ -22,9 +22,9 @@ struct Lookups {
 
 const Lookups* lookups = nullptr;
 
-py::object set_up_fast_path(py::handle shared_state, py::handle global_hooks, py::handle base,
+py::object set_up_fast_path(py::handle python_state, py::handle global_hooks, py::handle base,
                             py::handle unpatched_call) {
-  lookups = new Lookups{shared_state.inc_ref().ptr(), global_hooks.inc_ref().ptr(),
+  lookups = new Lookups{python_state.inc_ref().ptr(), global_hooks.inc_ref().ptr(),
                         base.inc_ref().ptr(), unpatched_call.inc_ref().ptr()};
   return py::none();
 }
@@ -53,7 +53,7 @@ py::object try_call(PyObject* module, PyObject* inputs) {
 
   auto field = [&](ReadyCall index) { return PyTuple_GET_ITEM(ready.ptr(), index); };
   // An equal epoch in another object only sends the call through Python.
-  if (field(kEpoch) != PyDict_GetItemWithError(lookups->shared_state, lookups->epoch) ||
+  if (field(kEpoch) != PyDict_GetItemWithError(lookups->python_state, lookups->epoch) ||
       PyTuple_GET_SIZE(inputs) != PyLong_AsSsize_t(field(kArity)) ||
       _PyType_Lookup(Py_TYPE(module), lookups->forward) != field(kForward)) {
     return declined();

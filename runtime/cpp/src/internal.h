@@ -93,7 +93,10 @@ struct Shared {
   size_t next_sweep = 0;
 };
 
-Shared& shared();
+inline Shared* shared_state = nullptr;
+Shared& start_sharing();
+/// A static object of the user's may call a forward before the module is initialised.
+inline Shared& shared() { return shared_state ? *shared_state : start_sharing(); }
 
 /// A function or class of the package's `_runtime.callbacks`.
 py::object python_runtime(const char* name);

@@ -28,7 +28,6 @@ namespace {
 constexpr const char* kSharedName = "torchbindgen.shared.3";
 
 PyObject* callbacks = nullptr;
-Shared* shared_state = nullptr;
 
 Thread& this_thread() {
   thread_local Thread thread{};
@@ -50,9 +49,8 @@ py::object share_state(py::handle earlier) {
 
 }  // namespace
 
-Shared& shared() {
-  // A static object of the user's may call a forward before the module is initialised.
-  if (!shared_state) shared_state = new Shared{&this_thread};
+Shared& start_sharing() {
+  shared_state = new Shared{&this_thread};
   return *shared_state;
 }
 
