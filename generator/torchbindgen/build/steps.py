@@ -112,7 +112,8 @@ class BuildSteps:
             units = list(self._units(project, survey, texts, as_written))
             for tier, count in _tiers(units).items():
                 tier.entry.finish()
-                if count > jobs:
+                is_under_way = self._early_tier and self._early_tier.entry is tier.entry
+                if count > jobs or is_under_way:
                     tier.compile(
                         partial(progress, Step("libtorch's headers, once for this machine"))
                     )

@@ -25,7 +25,7 @@ template std::string pybind11::handle::cast<std::string>() const;
 namespace tbg {
 namespace {
 
-constexpr const char* kSharedName = "torchbindgen.shared.3";
+constexpr const char* kSharedName = "torchbindgen.shared.4";
 
 PyObject* callbacks = nullptr;
 

@@ -68,8 +68,8 @@ def write(module: BoundModule, name: str, value: Any) -> bool:
         vars(module)[name].become(value)
     elif name != "training" and hasattr(type(module), name):
         diversion.mark(module)
+    # Tensors, modules and None are let through, as they reach torch's registries.
     elif not (value is None or isinstance(value, _REGISTERED)):
-        # Tensors, modules and None are let through, as they reach torch's registries.
         module._cpp_class.refuse_unbound(name)
     return name in _REGISTRIES
 

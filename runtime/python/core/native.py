@@ -57,7 +57,7 @@ class _Shared(Protocol):
 
 
 def _shared_state() -> _Shared:
-    fresh = ModuleType("_torchbindgen_shared_3")
+    fresh = ModuleType("_torchbindgen_shared_4")
     vars(fresh).update(
         links=WeakValueDictionary(),
         structs=WeakValueDictionary(),

@@ -290,7 +290,7 @@ def _shape(tensor: Tensor | None) -> torch.Size | None:
 
 
 def _could_be_parameter(tensor: Tensor) -> bool:
-    """Whether it is a leaf and no parameter yet. A constructor's argument may count as one."""
+    """Whether it is a leaf and no parameter yet. See `count_as_parameter` for what is one."""
     return tensor.is_leaf and not isinstance(tensor, torch.nn.Parameter)
 
 
