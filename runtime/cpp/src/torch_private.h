@@ -1,4 +1,4 @@
-// What the runtime's sources use of libtorch's private API. A new torch is checked against this file.
+// What the runtime uses of libtorch's private API. A new torch is checked against this file.
 //
 // The runtime, which includes none of the user's code, is compiled with -fno-access-control for it.
 #pragma once
