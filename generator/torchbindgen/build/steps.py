@@ -112,8 +112,7 @@ class BuildSteps:
             units = list(self._units(project, survey, texts, as_written))
             for tier, count in _tiers(units).items():
                 tier.entry.finish()
-                is_under_way = self._early_tier and self._early_tier.entry is tier.entry
-                if count > jobs or is_under_way:
+                if count > jobs or tier is self._early_tier:
                     tier.compile(
                         partial(progress, Step("libtorch's headers, once for this machine"))
                     )
@@ -164,6 +163,8 @@ class BuildSteps:
 
     def _units_of_libtorch(self) -> Iterator[Unit]:
         tier, options = self._libtorch_alone(self.generated / "runtime")
+        if self._early_tier and self._early_tier.entry is tier.entry:
+            tier = self._early_tier  # which holds the running compiler
         prefix = Prefix(tier, is_as_written=True)
         for shard in sorted(self.generated.glob("*.cpp")):
             file = self._mirror.path(shard)
